@@ -14,6 +14,7 @@
 SET LOCAL jit = off;
 SET LOCAL enable_nestloop = off;
 SET LOCAL enable_mergejoin = off;
+SET LOCAL enable_sort = off;
 SET LOCAL standard_conforming_strings = on;
 SET LOCAL extra_float_digits = 3;
 SET LOCAL timezone = 'UTC';

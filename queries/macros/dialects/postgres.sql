@@ -2,7 +2,8 @@
    once if the text is constant, so every message holds a value from the rows. #}
 {% macro postgres__dialect() %}
     {{ return({
-        'distributed': false, 'inlined': 'NOT MATERIALIZED ', 'once': 'MATERIALIZED ', 'fenced': 'MATERIALIZED ', 'stack': 'unnest',
+        'distributed': false, 'inlined': 'NOT MATERIALIZED ', 'once': 'MATERIALIZED ', 'fenced': 'MATERIALIZED ', 'barrier': ' OFFSET 0',
+        'stack': 'unnest',
         'double': 'CAST({0} AS FLOAT8)',
         'text': 'CAST({0} AS TEXT)',
         'binary_order': '{0} COLLATE "C"',

@@ -7,6 +7,7 @@
      keeps_order      a table's rows have an order, which a result can keep
      inlined, once    how a step asks to be read again at each use, or to be computed once
      fenced           how a step stops the planner from copying its expressions into the next
+     barrier          the same without storing its rows: what its SELECT ends in
      stack            how columns become rows: 'unnest', 'inline' or 'case'
      has_values       VALUES can stand in FROM
      counts_passes    a long chain of steps must be analysed in parts, see apart()
@@ -33,7 +34,7 @@
 {% macro standard_dialect() %}
     {{ return({
         'own_plans': false, 'distributed': true, 'reflects_types': false, 'keeps_order': false,
-        'inlined': '', 'once': '', 'fenced': '', 'stack': 'case', 'has_values': true,
+        'inlined': '', 'once': '', 'fenced': '', 'barrier': '', 'stack': 'case', 'has_values': true,
         'quote': '"', 'name_escapes': [['"', '""']], 'folds_upper': false, 'escapes': [["'", "''"]], 'type_names': {},
         'double': 'CAST({0} AS DOUBLE)',
         'float32': 'CAST({0} AS REAL)',

@@ -38,10 +38,10 @@ sm_named AS (
         {{ sqlmetrics.shown_correlation('spearman') }} AS spearman
     FROM sm_pairs AS p {{ 'JOIN' if sample.groups else 'LEFT JOIN' }} sm_pair AS c ON c.sm_first = p.sm_first AND c.sm_second = p.sm_second
 ),
-{{ sqlmetrics.beta_tails('sm_tested', 'sm_named', carried, {
-    'pearson_p_value': sqlmetrics.correlation_test('pearson'), 'spearman_p_value': sqlmetrics.correlation_test('spearman'),
-}) -}}
+{% set tests = {'pearson_p_value': sqlmetrics.correlation_test('pearson')} %}
+{% do tests.update({'spearman_p_value': sqlmetrics.correlation_test('spearman')} if spearman else {}) %}
+{{ sqlmetrics.beta_tails('sm_tested', 'sm_named', carried, tests) -}}
 {% call sqlmetrics.result(sample, 'With their two-sided t tests', columns, order=['sm_first', 'sm_second'], counts=['n']) %}
-    SELECT * FROM sm_tested
+    SELECT *{{ ', ' ~ sqlmetrics.double('NULL') ~ ' AS spearman_p_value' if not spearman }} FROM sm_tested
 {% endcall %}
 {% endmacro %}

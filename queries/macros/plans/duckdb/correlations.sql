@@ -56,10 +56,10 @@
 {% if spearman %}
 -- The pairs to rank on their own rows
 {{ name }}_apart AS MATERIALIZED (
-    SELECT {{ sqlmetrics.leading(keys) }}CAST(row_number() OVER () AS INTEGER) AS sm_pair{{ ', CAST(n AS INTEGER) AS n' if not sample.weight }} FROM {{ name }}_sums WHERE gappy
+    SELECT {{ sqlmetrics.leading(keys) }}records, n FROM {{ name }}_sums WHERE gappy
     QUALIFY {{ sqlmetrics.unless('sum(records) OVER () > 2e8', "'pairs with missing values would need ' || sum(records) OVER ()\n            || ' rows ranked, and the limit is 200 million. Give fewer features, or set spearman to false.'") }}
 ),
-{{ sqlmetrics.rows_as_ranks(name ~ '_ranked', values, sample, features) -}}
+{{ sqlmetrics.rows_as_ranks(name ~ '_ranked', values, name ~ '_totals', sample, features) -}}
 -- The sums of products of ranks, which hold for features without missing values
 {{ name }}_ranks AS (
     SELECT {{ sqlmetrics.leading(groups) }}{{ sqlmetrics.product_sums(sample, positions, 'r') }} AS uv
@@ -91,8 +91,8 @@
         {%- for column in ['n', 'size', 'pearson'] %}CASE WHEN s.n IS NULL THEN m.{{ column }} ELSE s.{{ column }} END AS {{ column }},
         {% endfor %}
         {% if spearman %}
-        CASE WHEN gappy THEN {{ 's' if sample.weight else 'r' }}.spearman WHEN least(uv[m.sm_first][1], uv[m.sm_second][1]) > m.n * m.n * m.n * {{ sqlmetrics.rank_margin() }}
-            THEN uv[m.sm_first][1 + m.sm_second - m.sm_first] / sqrt(uv[m.sm_first][1]) / sqrt(uv[m.sm_second][1]) END AS spearman
+        CASE WHEN gappy THEN {{ 's' if sample.weight else 'r' }}.spearman
+            ELSE {{ sqlmetrics.spearman('m.n', 'uv[m.sm_first][1]', 'uv[m.sm_second][1]', 'uv[m.sm_first][1 + m.sm_second - m.sm_first]') }} END AS spearman
         {% else %}
         s.spearman
         {% endif %}
@@ -130,70 +130,4 @@
     [{% for i in positions %}{{ ',\n        ' if not loop.first }}[{% for j in range(i, (positions | length) + 1) -%}
         {{ ', ' if not loop.first }}sum({{ 'sm_weight * ' if sample.weight }}{{ prefix }}{{ i }} * {{ prefix }}{{ j }})
     {%- endfor %}]{% endfor %}]
-{%- endmacro %}
-
-
-{# The step `name`: the rows with each feature's rank, r1...: the mass below its value less the mass above. Floats are
-   mostly distinct, so they are sorted as they come; other values are counted first. #}
-{% macro rows_as_ranks(name, values, sample, features) %}
-{% set groups = sample.groups %}
-{% set window = sqlmetrics.partition_by(groups) ~ ' ORDER BY x' %}
-{% for feature in features %}
-{% set own = 'SELECT ' ~ sqlmetrics.leading(groups) ~ 'sm_v' ~ loop.index ~ ' AS x, ' ~ sqlmetrics.outcome(sample) ~ ' FROM ' ~ values ~ ' WHERE x IS NOT NULL' %}
--- The rank of each value of feature {{ loop.index }}
-{{ name }}{{ loop.index }} AS (
-    {% if not sample.weight and sqlmetrics.type_of(sample, feature) in ['float', 'float32'] %}
-    SELECT {{ sqlmetrics.leading(groups) }}x, {{ sqlmetrics.unweighted_rank(window, 'count(*) OVER (' ~ window ~ ' ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)') }} AS rank
-    FROM ({{ own }})
-    QUALIFY rank() OVER ({{ window }}) = row_number() OVER ({{ window }})
-    {% else %}
-    SELECT {{ sqlmetrics.leading(groups) }}x, 2 * {{ sqlmetrics.running_sum('n', groups, 'x') }} - n - sum(n) {{ sqlmetrics.over(groups) }} AS rank
-    FROM (SELECT {{ sqlmetrics.leading(groups) }}x, CAST({{ 'sum(sm_weight)' if sample.weight else 'count(*)' }} AS DOUBLE) AS n FROM ({{ own }}) GROUP BY ALL)
-    {% endif %}
-),
-{% endfor %}
--- The rows as ranks
-{{ name }} AS (
-    SELECT {{ sqlmetrics.leading(groups, 'r') }}{{ sqlmetrics.outcome(sample) }}
-        {%- for feature in features %}, CAST(k{{ loop.index }}.rank AS {{ 'DOUBLE' if sample.weight else 'INTEGER' }}) AS r{{ loop.index }}{% endfor %}
-
-    FROM {{ values }} AS r
-    {% for feature in features %}
-    LEFT JOIN {{ name }}{{ loop.index }} AS k{{ loop.index }} ON k{{ loop.index }}.x = sm_v{{ loop.index }}{{ ' AND ' ~ sqlmetrics.same_keys(groups, 'r', 'k' ~ loop.index) if groups }}
-    {% endfor %}
-),
-{% endmacro %}
-
-
-{# The step `name`: Spearman's correlation, without weights, on the rows_as_ranks() that have both values. `pairs` has
-   a row for each group and pair, with its number sm_pair and its n. #}
-{% macro reranked_pairs(name, ranked, pairs, sample, positions) %}
--- Each row once for each pair with missing values
-{{ name }}_picked AS (
-    SELECT sm_pair, n
-        {%- for side, alias in [('sm_first', 'a'), ('sm_second', 'b')] %},
-        {% call(i) sqlmetrics.pick(side, positions) %}r{{ i }}{% endcall %} AS {{ alias }}
-        {%- endfor %}
-
-    FROM {{ ranked }} AS r JOIN {{ pairs }} AS p ON {{ sqlmetrics.same_keys(sample.groups, 'r', 'p') }}
-),
--- The first feature ranked again, among the rows that have both
-{{ name }}_first AS (
-    SELECT sm_pair, n, b, CAST({{ sqlmetrics.unweighted_rank('PARTITION BY sm_pair ORDER BY a', 'n') }} AS INTEGER) AS u
-    FROM {{ name }}_picked WHERE a IS NOT NULL AND b IS NOT NULL
-),
--- The second likewise
-{{ name }}_second AS (
-    SELECT sm_pair, u, {{ sqlmetrics.unweighted_rank('PARTITION BY sm_pair ORDER BY b', 'n') }} AS v FROM {{ name }}_first
-),
--- The correlation of those ranks
-{{ name }} AS (
-    FROM {{ pairs }} JOIN (SELECT sm_pair, corr(u, v) AS spearman FROM {{ name }}_second GROUP BY sm_pair) USING (sm_pair)
-),
-{% endmacro %}
-
-
-{# The rows below a value less the rows above it, among the `n` of a window. #}
-{% macro unweighted_rank(window, n) -%}
-    rank() OVER ({{ window }}) - 1 - round((1 - cume_dist() OVER ({{ window }})) * {{ n }})
 {%- endmacro %}

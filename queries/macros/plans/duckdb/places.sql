@@ -36,24 +36,29 @@
 {% if not sample.weight %}
 {{ sqlmetrics.ranked_places(name, part, sorting) -}}
 {% endif %}
--- Under each score, how much of each class ties with a row, and how much is at least as risky
+-- Under each score, how much of each class is riskier than a row, a tie counting half, and how much is at least as risky
 {{ name }}_counts AS (
     SELECT {{ key }}{{ sums | join(', ') }}
         {%- for role in roles %}{% for class in ['bads', 'goods'] %},
-        sum({{ class }}) OVER ({{ part }}ORDER BY sm_{{ role }} DESC RANGE CURRENT ROW) AS {{ role }}_{{ class }},
-        sum({{ class }}) OVER ({{ part }}ORDER BY sm_{{ role }} DESC) AS {{ role }}_cum_{{ class }}
+        sum({{ class }}) OVER ({{ part }}ORDER BY sm_{{ role }} DESC) AS {{ role }}_cum_{{ class }},
+        {{ role }}_cum_{{ class }} - sum({{ class }}) OVER ({{ part }}ORDER BY sm_{{ role }} DESC RANGE CURRENT ROW) / 2 AS {{ role }}_{{ class }}
         {%- endfor %}{% endfor %}
 
     FROM {{ name }}_joint
     {% if not sample.weight %}
-    UNION ALL
-    SELECT {{ key }}sm_bad, 1 - sm_bad
+    UNION ALL BY NAME
+    SELECT {{ key }}sm_bad AS bads, 1 - sm_bad AS goods
         {%- for role in roles %},
-        {{ role }}_through - {{ role }}_before, {{ role }}_through - earlier_bads,
-        {{ role }}_end - {{ role }}_first - ({{ role }}_through - {{ role }}_before), {{ role }}_end - {{ role }}_through - (earlier_rows - earlier_bads)
+        {{ role }}_marks * 0.5e0 - earlier_bads AS {{ role }}_bads, ({{ role }}_middle - {{ role }}_marks) * 0.5e0 - earlier_goods AS {{ role }}_goods
         {%- endfor %}
 
     FROM {{ name }}_counted {{ sqlmetrics.with_part(name ~ '_starts', part) }}
+    {% for role in roles %}
+    UNION ALL BY NAME
+    SELECT {{ key }}through - bads * before - earlier_bads AS {{ role }}_cum_bads,
+        (middle + width) / 2 - width * before - (through - bads * before) - earlier_goods AS {{ role }}_cum_goods
+    FROM {{ name }}_{{ role }}_ties CROSS JOIN (VALUES (0), (1)) AS ends (before) {{ sqlmetrics.with_part(name ~ '_starts', part) }}
+    {% endfor %}
     {% endif %}
 ),
 -- The same as shares, and the rows that are left out
@@ -61,7 +66,7 @@
     SELECT {{ sqlmetrics.leading(groups + sums | list) }}0 AS excluded
         {%- for role in roles %},
         {% for class in ['bads', 'goods'] %}
-        ({{ role }}_cum_{{ class }} - {{ role }}_{{ class }} / 2) / nullif(all_{{ class }}, 0) AS {{ role }}_{{ class }}_ahead,
+        {{ role }}_{{ class }} / nullif(all_{{ class }}, 0) AS {{ role }}_{{ class }}_ahead,
         {% endfor %}
         {{ sqlmetrics.gap() | replace('cum_', role ~ '_cum_') }} AS {{ role }}_gap
         {%- endfor %}
@@ -73,32 +78,32 @@
 {% endmacro %}
 
 
-{# The step <name>_counted: under each score, how many rows (<role>_first) and bads (<role>_before) are riskier than a
-   row, and how many are at least as risky (<role>_end and <role>_through). Earlier parts count as riskier.
+{# The step <name>_counted: under each score, twice the rows (<role>_middle) and twice the bads (<role>_marks) that are
+   riskier than a row, a tie counting half. Earlier parts count as riskier. KS lies at an end of one of the ties that
+   hold a bad, <name>_<role>_ties.
 
-   The bads are counted in a bitmap of the sorted rows. Each word has 32 rows in its low bits, and above them the
-   number of bads in all earlier words. #}
+   The bads are counted in a bitmap of the sorted rows, with two places for each row and 64 to a word. A tie's bads are
+   marked around its middle. The words are joined: DuckDB would copy a list of them for every 2,048 rows. #}
 {% macro ranked_places(name, part, sorting) %}
-{% set roles = ['champion', 'challenger'] %}
--- The rows and the bads in all earlier parts
+{% set roles, key = ['champion', 'challenger'], 'sm_part, ' if part else '' %}
+-- The bads and the goods in all earlier parts
 {{ name }}_starts AS MATERIALIZED (
-    SELECT sm_part, all_bads + all_goods AS records, CAST(sum(records) OVER by_part - records AS INTEGER) AS earlier_rows,
-        CAST(sum(all_bads) OVER by_part - all_bads AS INTEGER) AS earlier_bads
+    SELECT sm_part, all_bads + all_goods AS records, sum(all_bads) OVER by_part - all_bads AS earlier_bads,
+        sum(all_goods) OVER by_part - all_goods AS earlier_goods, CAST(2 * (earlier_bads + earlier_goods) AS BIGINT) AS earlier_places
     FROM {{ name }}_parts
     WINDOW by_part AS (ORDER BY sm_part)
 ),
--- Each row's place by each score, from 0 for the riskiest, and where its tie starts and ends
+-- By each score, the middle of a row's tie, and how many rows that has
 {{ name }}_ranked AS MATERIALIZED (
-    SELECT {{ 'sm_part, ' if part }}CAST(sm_bad AS TINYINT) AS sm_bad
+    SELECT {{ key }}CAST(sm_bad AS TINYINT) AS sm_bad
         {%- for role in roles %},
-        earlier_rows + CAST({{ role }}_place AS INTEGER) AS {{ role }}_place, earlier_rows + CAST({{ role }}_first AS INTEGER) AS {{ role }}_first,
-        earlier_rows + CAST({{ role }}_share * records AS INTEGER) AS {{ role }}_end
+        CAST({{ role }}_share * records - {{ role }}_first AS INTEGER) AS {{ role }}_width, earlier_places + 2 * {{ role }}_first + {{ role }}_width AS {{ role }}_middle
         {%- endfor %}
 
     FROM (
-        SELECT {{ 'sm_part, ' if part }}sm_bad
+        SELECT {{ key }}sm_bad
             {%- for role in roles %},
-            row_number() OVER by_{{ role }} - 1 AS {{ role }}_place, rank() OVER by_{{ role }} - 1 AS {{ role }}_first, cume_dist() OVER by_{{ role }} AS {{ role }}_share
+            rank() OVER by_{{ role }} - 1 AS {{ role }}_first, cume_dist() OVER by_{{ role }} AS {{ role }}_share
             {%- endfor %}
 
         FROM {{ name }}_rows
@@ -109,42 +114,43 @@
     {{ sqlmetrics.with_part(name ~ '_starts', part) }}
 ),
 {% for role in roles %}
--- The bitmap in the {{ role }}'s order
-{{ name }}_{{ role }}_bitmap AS MATERIALIZED (
-    SELECT list(earlier * 4294967296 + bits ORDER BY word) AS {{ role }}_words
+-- The {{ role }}'s ties that hold bads, with the bads through each
+{{ name }}_{{ role }}_ties AS MATERIALIZED (
+    SELECT {{ key }}{{ role }}_middle AS middle, {{ role }}_width AS width, count(*) AS bads,
+        CAST(sum(bads) OVER (ORDER BY middle ROWS UNBOUNDED PRECEDING) AS BIGINT) AS through
+    FROM {{ name }}_ranked WHERE sm_bad = 1 GROUP BY {{ key }}middle, width
+),
+-- The bitmap in the {{ role }}'s order, and the marks through each word
+{{ name }}_{{ role }}_words AS MATERIALIZED (
+    SELECT word, bit_or(bits) AS bits, CAST(sum(bit_count(bit_or(bits))) OVER (ORDER BY word ROWS UNBOUNDED PRECEDING) AS BIGINT) AS through
     FROM (
-        SELECT *, CAST(sum(bit_count(bits)) OVER (ORDER BY word) AS BIGINT) - bit_count(bits) AS earlier
-        FROM (
-            SELECT word, bit_or(bit) AS bits
-            FROM (
-                SELECT {{ role }}_place >> 5 AS word, CAST(1 AS BIGINT) << ({{ role }}_place & 31) AS bit
-                FROM {{ name }}_ranked WHERE sm_bad = 1
-                UNION ALL SELECT unnest(range(CAST(sum(records) AS BIGINT) // 32 + 1)), 0 FROM {{ name }}_starts WHERE {{ sorting }}
-            )
-            GROUP BY word
-        )
+        SELECT unnest(generate_series((middle - bads) >> 6, (middle + bads - 1) >> 6)) AS word,
+            {{ sqlmetrics.low_bits('middle + bads - 64 * word') }}
+                - {{ sqlmetrics.low_bits('middle - bads - 64 * word') }} AS bits
+        FROM {{ name }}_{{ role }}_ties
+        UNION ALL SELECT unnest(range(CAST(sum(records) AS BIGINT) // 32 + 1)), CAST(0 AS UBIGINT) FROM {{ name }}_starts WHERE {{ sorting }}
     )
+    GROUP BY word
 ),
 {% endfor %}
--- The bads before each row's tie, and through it
+-- The marks below the middle of each row's tie
 {{ name }}_counted AS (
-    SELECT {{ 'sm_part, ' if part }}sm_bad
-        {%- for role in roles %}, {{ role }}_first, {{ role }}_end,
-        {{ sqlmetrics.bads_below(role ~ '_words', role ~ '_first') }} AS {{ role }}_before,
-        CASE WHEN {{ role }}_end = {{ role }}_first + 1 THEN {{ role }}_before + sm_bad
-            ELSE {{ sqlmetrics.bads_below(role ~ '_words', role ~ '_end') }} END AS {{ role }}_through
+    SELECT {{ key }}sm_bad
+        {%- for role in roles %},
+        {{ role }}_middle, {{ role }}.through - bit_count({{ role }}.bits >> CAST({{ role }}_middle & 63 AS UBIGINT)) AS {{ role }}_marks
         {%- endfor %}
 
-    FROM {{ name }}_ranked CROSS JOIN {{ name }}_champion_bitmap CROSS JOIN {{ name }}_challenger_bitmap
+    FROM {{ name }}_ranked
+    {% for role in roles %}
+    LEFT JOIN {{ name }}_{{ role }}_words AS {{ role }} ON {{ role }}.word = {{ role }}_middle >> 6
+    {% endfor %}
 ),
 {% endmacro %}
 
 
-{# The bads before a place, from a bitmap. #}
-{% macro bads_below(words, place) -%}
-    {%- set word = words ~ '[((' ~ place ~ ') >> 5) + 1]' -%}
-    ({{ word }} >> 32)
-            + bit_count({{ word }} & ((CAST(1 AS BIGINT) << (({{ place }}) & 31)) - 1))
+{# A word with its lowest `count` bits set: none or all if that is out of range. #}
+{% macro low_bits(count) -%}
+    CASE WHEN {{ count }} > 0 THEN (~CAST(0 AS UBIGINT)) >> CAST(greatest(64 - ({{ count }}), 0) AS UBIGINT) ELSE 0 END
 {%- endmacro %}
 
 

@@ -19,7 +19,7 @@
         {% call(position) sqlmetrics.pick(side, sqlmetrics.positions(features)) %}sm_v{{ position }}{% endcall %} AS {{ alias }}
         {%- endfor %}
 
-    FROM {{ values }} CROSS JOIN {{ pairs }}
+    FROM {{ values }} CROSS JOIN {{ pairs }}{{ sqlmetrics.engine().barrier }}
 ),
 -- A row counts for a pair if it has both values
 {{ name }}_paired AS {{ sqlmetrics.engine().inlined }}(
@@ -42,8 +42,7 @@
     SELECT {{ sqlmetrics.spell('small', 'c') }}r.*, a - coalesce(centre_a, 0) AS x, b - coalesce(centre_b, 0) AS y
     FROM {{ name }}_paired AS r
     LEFT JOIN {{ name }}_centres AS c ON c.sm_first = r.sm_first AND c.sm_second = r.sm_second
-        {%- for key in sample.groups %}{{ '\n        AND ' ~ sqlmetrics.same_keys([key], 'r', 'c') }}{% endfor %}
-
+        {%- for key in sample.groups %}{{ '\n        AND ' ~ sqlmetrics.same_keys([key], 'r', 'c') }}{% endfor %}{{ sqlmetrics.engine().barrier }}
 ),
 {% if spearman %}
 {% set own = 'sm_weight' if sample.weight else sqlmetrics.double(1) %}
@@ -58,7 +57,14 @@
 {{ name }}_ranked AS (
     SELECT *
         {%- for value, rank in [('a', 'u'), ('b', 'v')] %},
-        {{ sqlmetrics.centred_rank('mass', keys + ['bucket_' ~ value], value) }} AS {{ rank }}
+        {% set bucket = keys + ['bucket_' ~ value] %}
+        {% set window = sqlmetrics.over(bucket, value) %}
+        {% if sample.weight %}
+        {{ sqlmetrics.centred_rank('mass', bucket, value) }} AS {{ rank }}
+        {%- else %}
+        rank() {{ window }} - 1 - floor(0.5 + count(*) {{ window }}
+            * (1 / cume_dist() {{ window }} - 1)) AS {{ rank }}
+        {%- endif %}
         {%- endfor %}
 
     FROM {{ name }}_bucketed
@@ -94,7 +100,7 @@
 {{ name }} AS (
     SELECT {{ sqlmetrics.leading(keys) }}n, {{ sqlmetrics.effective_size(sample, 'n') }} AS size,
         {{ sqlmetrics.pearson() }} AS pearson,
-        {{ 'CASE WHEN least(uu, vv) > n * n * n * ' ~ sqlmetrics.rank_margin() ~ ' THEN uv / sqrt(uu) / sqrt(vv) END' if spearman else sqlmetrics.double('NULL') }} AS spearman
+        {{ sqlmetrics.spearman() if spearman else sqlmetrics.double('NULL') }} AS spearman
     FROM {{ name }}_sums
 ),
 {% endmacro %}
