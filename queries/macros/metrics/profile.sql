@@ -4,7 +4,7 @@
    observation to the last. Without weights, or with counts, that is linear interpolation.
 
    The first read counts values into buckets, and so bounds the quartiles and the outliers' fences. The second opens
-   the buckets within those bounds, and gives every figure. #}
+   the buckets within those bounds. #}
 {% macro profile(source, features=none, by=none, weight=none, counts=false, where=none, special=none, types=none) %}
 {% set given = dict(source=source, features=features, by=by, weight=weight, counts=counts, where=where, special=special, types=types) %}
 {% set sample = sqlmetrics.sample(given) %}
@@ -19,24 +19,12 @@
         sum(n) {{ whole }} AS all_n,
         {{ sqlmetrics.ratio('sum(n_q) ' ~ whole, 'sum(n) ' ~ whole) if weight else 1 }} AS width
 {%- endset %}
-{% set is_top = 'v.n >= top * (1 - ' ~ sqlmetrics.tie_margin() ~ ')' %}
 {% set figures = ['mean', 'std', 'min', 'q1', 'median', 'q3', 'max'] %}
 {{ sqlmetrics.check_features(features) ~ sqlmetrics.check_among('special', sample.special | map(attribute='feature') | list, features) -}}
 {{ sqlmetrics.header('profile', given) }}
 {{ sqlmetrics.rows('sm_rows', sample, columns=features) -}}
 {{ sqlmetrics.value_counts('sm_values', 'sm_rows', sample, fields) -}}
--- Each value's bucket: its number to 8 binary digits, else 0.1 for text, 0.2 for missing and 0.3 for a special code
-sm_bucketed AS {{ sqlmetrics.engine().inlined }}(
-    SELECT *, n > 0 AND NOT special AND (number IS NOT NULL OR word IS NOT NULL) AS ordinary,
-        CASE WHEN special THEN 3e-1 WHEN {{ 'n = 0 OR ' if weight }}number IS NULL AND word IS NULL THEN 2e-1 WHEN number IS NULL THEN 1e-1
-            ELSE {{ sqlmetrics.bucket('number', 8) }} END AS sm_bucket
-    FROM sm_values
-),
--- First read: the ordinary values in buckets
-sm_buckets AS (
-    SELECT {{ sqlmetrics.leading(keys) }}sm_bucket, min(number) AS low, max(number) AS high, sum(n) AS n, {{ 'sum(n_q) AS n_q, ' if weight }}max(n) AS most
-    FROM sm_bucketed WHERE ordinary{{ sqlmetrics.group_by(keys + ['sm_bucket']) }}
-),
+{{ sqlmetrics.value_buckets('sm_buckets', 'sm_values', sample) -}}
 -- What lies up to each bucket, one observation's width, the commonest value's mass and a rough centre
 sm_offsets AS (
     SELECT *, max(most) {{ whole }} AS top,
@@ -44,11 +32,11 @@ sm_offsets AS (
         CASE WHEN min(low) {{ whole }} = max(high) {{ whole }} THEN low
             ELSE sum(n * (low / 2 + high / 2)) {{ whole }}
                 / sum(n) {{ whole }} END AS centre
-    FROM sm_buckets
+    FROM sm_buckets WHERE ordinary
 ),
--- Bounds on the quartiles
+-- Bounds on the quartiles, and the lowest bucket with a commonest value
 sm_bounds AS (
-    SELECT *
+    SELECT *, sm_bucket = min(CASE WHEN most >= top * (1 - {{ sqlmetrics.tie_margin() }}) THEN sm_bucket END) {{ whole }} AS holds_top
         {%- for quartile in ['q1', 'q3'] %},
         {% set holds = sqlmetrics.quartile_overlap(quartiles[quartile]) ~ ' >= -' ~ margin %}
         min(CASE WHEN {{ holds }} THEN low END) {{ whole }} AS {{ quartile }}_low,
@@ -59,26 +47,15 @@ sm_bounds AS (
 ),
 -- The buckets that may hold a quartile or a fence, and are read again value by value
 sm_marked AS (
-    SELECT {{ sqlmetrics.leading(keys) }}sm_bucket, top, CASE WHEN {{ sqlmetrics.is_finite('centre') }} THEN centre ELSE 0 END AS centre, low < high AND (
+    SELECT {{ sqlmetrics.leading(keys) }}sm_bucket, top, holds_top,
+        CASE WHEN {{ sqlmetrics.is_finite('centre') }} THEN centre ELSE 0 END AS centre, low < high AND (
         {{ sqlmetrics.quartile_overlap(0.5) }} >= -{{ margin }}
         OR low <= q1_high AND high >= q1_low OR low <= q3_high AND high >= q3_low
         OR low <= q1_high - 1.49e0 * (q3_low - q1_high) AND high >= q1_low - 1.51e0 * (q3_high - q1_low)
         OR high >= q3_low + 1.49e0 * (q3_low - q1_high) AND low <= q3_high + 1.51e0 * (q3_high - q1_low)) AS reopen
     FROM sm_bounds
 ),
--- Second read: a run for each bucket, or for each value of a reopened one
-sm_runs AS (
-    SELECT {{ sqlmetrics.spell('small', 'm') }}{{ sqlmetrics.leading(keys, 'v') }}ordinary, special, centre, top, sum(v.n) AS mass, {{ 'sum(n_q) AS mass_q, ' if weight }}count(*) AS distinct_values,
-        min(number) AS first_number, max(number) AS last_number, max(v.n) AS most,
-        sum(v.n * (number - centre)) AS x, sum(v.n * (number - centre) * (number - centre)) AS xx,
-        min(CASE WHEN {{ is_top }} THEN number END) AS top_number,
-        min(CASE WHEN {{ is_top }} THEN {{ sqlmetrics.spell('binary_order', 'word') }} END) AS top_word
-    FROM sm_bucketed AS v
-    LEFT JOIN sm_marked AS m ON m.sm_feature = v.sm_feature AND m.sm_bucket = v.sm_bucket
-        {%- for key in sample.groups %}{{ '\n        AND ' ~ sqlmetrics.same_keys([key], 'v', 'm') }}{% endfor %}
-
-    GROUP BY {{ sqlmetrics.leading(keys, 'v') }}ordinary, special, centre, top, v.sm_bucket, CASE WHEN reopen THEN number END
-),
+{{ sqlmetrics.value_runs('sm_runs', 'sm_buckets', 'sm_marked', sample) -}}
 -- Only ordinary values have a range and a share in the quartiles
 sm_spans AS (
     SELECT *, CASE WHEN ordinary THEN first_number END AS low, CASE WHEN ordinary THEN last_number END AS high,
