@@ -14,7 +14,7 @@ from sqlmetrics.expressions import Sql, text_of
 from sqlmetrics.given import checked
 from sqlmetrics.reading import Wanted, as_declared, column_sql, read
 from sqlmetrics.stored import open_stored
-from sqlmetrics.templates import Relation, macros
+from sqlmetrics.templates import Relation, macros, rendered_once
 
 if TYPE_CHECKING:
     import polars as pl
@@ -71,7 +71,10 @@ class Call:
             raise Error(f"{self.metric.name} runs in Python with these arguments, so it has no single query to show.")
         call = self._prepared
         macro = getattr(self.macros, self.metric.name)
-        text: str = macro(**call.for_macro(macro.parameters, standalone=standalone))
+        arguments = call.for_macro(macro.parameters, standalone=standalone)
+        # Checking a stored table and writing it into the query takes longer than scoring an applicant with it
+        has_stored = any(relation.rows for relation in call.relations.values())
+        text: str = rendered_once(macro, arguments) if has_stored else macro(**arguments)
         return text.strip() + "\n"
 
     def run(self) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import CodeType, SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
@@ -15,6 +16,7 @@ _PACKAGED = Path(__file__).parent / "queries" / "macros"
 MACROS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parent.parent / "queries" / "macros"
 PREFIX = "sqlmetrics: "
 _REMEMBERED = ("engine", "type_named")  # macros that are called often, with the same few arguments
+_DICT_METHODS = frozenset(dir(dict))
 
 
 class Relation(str):
@@ -29,6 +31,9 @@ class Relation(str):
     zones: Mapping[str, str] = {}  # a timestamp's own time zone
     volatile: bool = False  # two reads could give different rows
     rows: Sequence[Mapping[str, str | None]] | None = None  # a stored table's cells, as text
+
+    def __repr__(self) -> str:
+        return f"Relation({str(self)!r}, {vars(self)})"
 
 
 class _Return(Exception):
@@ -63,8 +68,25 @@ def macro_sources() -> dict[str, Source]:
     return sources
 
 
+class _Context(jinja2.runtime.Context):
+    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        """Nothing that a macro calls takes Jinja's context, and asking is a quarter of a render."""
+        kwargs.pop("_loop_vars", None)
+        return function(*args, **kwargs)
+
+
+class _Environment(jinja2.Environment):
+    context_class = _Context
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """As Jinja's, but a dict's key is found without an exception."""
+        if type(obj) is dict and attribute in obj and attribute not in _DICT_METHODS:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
 def environment() -> jinja2.Environment:
-    return jinja2.Environment(
+    return _Environment(
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -116,6 +138,25 @@ class Macros:
         call.parameters = macro.arguments  # type: ignore[attr-defined]
         setattr(self, name, functools.cache(call) if name in _REMEMBERED else call)
         return getattr(self, name)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class _Rendering:
+    """A macro with its arguments, which are plain values and so are told apart by their text."""
+
+    macro: Callable[..., str]
+    arguments: Mapping[str, Any] = field(compare=False)
+    shown: str
+
+
+@functools.lru_cache(maxsize=16)
+def _rendered(rendering: _Rendering) -> str:
+    return rendering.macro(**rendering.arguments)
+
+
+def rendered_once(macro: Callable[..., str], arguments: Mapping[str, Any]) -> str:
+    """A macro's text, which is kept for the next few calls with the same arguments."""
+    return _rendered(_Rendering(macro, arguments, repr(arguments)))
 
 
 @functools.lru_cache(maxsize=32)

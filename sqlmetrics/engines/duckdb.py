@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import re
 import tempfile
@@ -31,6 +32,7 @@ Result = TypeVar("Result")
 # Up to 2^18 combinations of small integers, such as groups and points, are counted in an array and not hashed
 _SESSION = "SET enable_progress_bar_print = false; SET perfect_ht_threshold = 18"
 _CLOCK = {"TimeZone": ("UTC", "Etc/UTC"), "Calendar": ("gregorian",)}  # which otherwise follow the machine
+_STAGED = fresh_name()
 _READ_ERRORS = (duckdb.Error, duckdb.IOException, duckdb.InvalidInputException)
 
 
@@ -65,6 +67,7 @@ class DuckDB(Engine):
         self._shared = con is not None  # whether `self.con` is the caller's
         self._queries: set[str] = set()  # the relations that are the user's own SQL
         self._reading = False
+        self._staged = itertools.count()
         self._mirror: Mirror | None = None
         self._has_tables = con is not None or database is not None
         if con is not None:
@@ -93,7 +96,8 @@ class DuckDB(Engine):
         return self._scratch
 
     def stage(self, query: str) -> str:
-        name = fresh_name()
+        """In a private connection, like calls name their tables alike, and so have the same SQL."""
+        name = fresh_name() if self._caller is not None else f"{_STAGED}_{next(self._staged)}"
         self._interruptibly(lambda: self.con.execute(f"CREATE TEMP TABLE {name} AS {query}"))
         if self._shared:
             self.cleanup.callback(self.con.execute, f"DROP TABLE {name}")
