@@ -83,8 +83,14 @@
 {%- endmacro %}
 
 
-{% macro running_sum(value, keys, order) -%}
-    sum({{ value }}) {{ sqlmetrics.over(keys, order ~ ' ROWS UNBOUNDED PRECEDING') }}
+{% macro running_sum(value, keys, order, whole=false) -%}
+    {{ sqlmetrics.window_sum(value, sqlmetrics.over(keys, order ~ ' ROWS UNBOUNDED PRECEDING'), whole) }}
+{%- endmacro %}
+
+
+{# DuckDB takes a running sum over twice as fast if it is told that the doubles are `whole` numbers. #}
+{% macro window_sum(value, window, whole) -%}
+    {{ 'CAST(sum(CAST(' ~ value ~ ' AS BIGINT)) ' ~ window ~ ' AS DOUBLE)' if whole and sqlmetrics.engine().own_plans else 'sum(' ~ value ~ ') ' ~ window }}
 {%- endmacro %}
 
 

@@ -34,11 +34,11 @@
 
 
 {# runs() with all_excluded and, with `money`, the money_sums() running too. #}
-{% macro money_runs(name, rows, sample, money, reopen, beside=none, carried=[]) %}
+{% macro money_runs(name, rows, sample, money, reopen, beside=none, carried=[], narrow=false) %}
 {% set bits = 10 if sqlmetrics.engine().own_plans or not sample.groups else 7 %}
 {% if money %}
 {% set sums = dict(sqlmetrics.money_sums(sample), loss_signs='coalesce(sum(CASE WHEN sm_bad = 1 THEN sign(sm_loss) END), 0)') %}
-{{ sqlmetrics.runs(name ~ '_priced', rows, sample, reopen, bits, more=sums, running=['excluded', 'margin', 'upside', 'spent', 'loss_signs'], beside=beside, carried=carried) -}}
+{{ sqlmetrics.runs(name ~ '_priced', rows, sample, reopen, bits, more=sums, running=['excluded', 'margin', 'upside', 'spent', 'loss_signs'], beside=beside, carried=carried, narrow=narrow) -}}
 -- The runs, unless losses carry a ledger's minus sign. A few may be negative, where more was recovered than lent
 {{ name }} AS (
     SELECT * FROM {{ name }}_priced
@@ -46,6 +46,6 @@
         ~ "\n            || '). Give a positive amount; losses and costs are subtracted.'") }}
 ),
 {% else %}
-{{ sqlmetrics.runs(name, rows, sample, reopen, bits, running=['excluded'], beside=beside, carried=carried) -}}
+{{ sqlmetrics.runs(name, rows, sample, reopen, bits, running=['excluded'], beside=beside, carried=carried, narrow=narrow) -}}
 {% endif %}
 {% endmacro %}

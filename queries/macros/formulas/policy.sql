@@ -91,7 +91,7 @@
 {% set groups = sample.groups %}
 {% set figures = ['approval_rate', 'approved_bad_rate', 'precision', 'cum_bad_share', 'cum_good_share'] + (['profit', 'cost_per_approval'] if money else []) %}
 {% set keys = sqlmetrics.neighbours(sample) + carried %}
-{{ sqlmetrics.money_runs(name ~ '_runs', rows, sample, money, sqlmetrics.holds_choice(sample, rule, target, money), beside, carried) -}}
+{{ sqlmetrics.money_runs(name ~ '_runs', rows, sample, money, sqlmetrics.holds_choice(sample, rule, target, money), beside, carried, narrow=true) -}}
 -- The cut-offs to choose from: each run, and rejecting nobody
 {{ name }}_options AS (
     SELECT {{ sqlmetrics.leading(keys) }}low, all_bads, all_goods, all_excluded{{ ', all_margin, all_upside, all_spent' if money }},

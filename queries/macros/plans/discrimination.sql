@@ -7,7 +7,7 @@
 {{ sqlmetrics.runs(runs, rows, sample, reopen, squares=true) -}}
 {{ sqlmetrics.figures(name, runs, sample, wanted) -}}
 {% elif wanted == ['ks'] and not sample.groups %}
-{{ sqlmetrics.runs(runs, rows, sample, reopen, squares=true) -}}
+{{ sqlmetrics.runs(runs, rows, sample, reopen, 11, squares=true, narrow=true) -}}
 {{ sqlmetrics.figures(name, runs, sample, wanted) -}}
 {% else %}
 {{ sqlmetrics.ranked_runs(runs, rows, sample) -}}

@@ -64,7 +64,7 @@
 {% else %}
 {{ sqlmetrics.stacked_runs(name, rows, sample, rules, fields, sums) -}}
 {% endif %}
-{{ sqlmetrics.pooled_runs(name, rules, sums | list, words) -}}
+{{ sqlmetrics.pooled_runs(name, sample, rules, sums | list, words) -}}
 {% endcall %}
 {% call sqlmetrics.apart(name) %}
 {% set merges = sample.label and rules.method == 'monotone' %}
@@ -132,7 +132,7 @@
 
 {# <name>_marked: <name>_buckets (sm_feature, sm_bucket, code, low, high and `sums`), and whether to `reopen` each.
    On DuckDB also the quantile that it lies wholly `inside`. #}
-{% macro marked_feature_buckets(name, rules, sums) %}
+{% macro marked_feature_buckets(name, sample, rules, sums) %}
 {% set keys, mass = ['sm_feature', 'ordinary'], sums | join(' + ') %}
 -- Ordinary buckets hold neither missing values nor a special code
 {{ name }}_masses AS (
@@ -141,7 +141,7 @@
 ),
 -- What lies in each bucket and all lower ones
 {{ name }}_offsets AS (
-    SELECT *, sum(n) {{ sqlmetrics.per(keys, 'low ROWS UNBOUNDED PRECEDING') }} AS cum_n,
+    SELECT *, {{ sqlmetrics.window_sum('n', sqlmetrics.per(keys, 'low ROWS UNBOUNDED PRECEDING'), not sample.weight) }} AS cum_n,
         sum(n) {{ sqlmetrics.per(keys) }} AS all_n
     FROM {{ name }}_masses
 ),
@@ -160,7 +160,7 @@
 {# <name>_pooled: <name>_runs (sm_feature, code, low, high, value and `sums`) pooled into quantiles and categories.
    Categories tied across the limit are all pooled. Numbers that were loaded as text are refused: as categories they
    would have a huge IV or none. #}
-{% macro pooled_runs(name, rules, sums, words) %}
+{% macro pooled_runs(name, sample, rules, sums, words) %}
 {% set window = 'OVER (PARTITION BY sm_feature, kind ORDER BY low, n DESC\n            ROWS ' %}
 {% set whole = window ~ 'BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)' %}
 {% set pooled = "kind = 'category' AND n <= largest_pooled * (1 + " ~ sqlmetrics.tie_margin() ~ ')' %}
@@ -183,7 +183,7 @@
 ),
 -- What lies in each run and all lower ones{{ ', and the size of the largest category past the limit' if words }}
 {{ name }}_ranked AS (
-    SELECT *, sum(n) {{ window }}UNBOUNDED PRECEDING) AS cum_n,
+    SELECT *, {{ sqlmetrics.window_sum('n', window ~ 'UNBOUNDED PRECEDING)', not sample.weight) }} AS cum_n,
         sum(n) {{ whole }} AS all_n,
         sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END) {{ whole }} <= {{ parts }} AS few_values
         {%- if words %},

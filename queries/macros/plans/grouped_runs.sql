@@ -23,7 +23,7 @@
 ),
 -- What lies at each score and all riskier ones
 {{ name }}_running AS (
-    SELECT *{% for column in plan.running %},{{ '\n        ' ~ sqlmetrics.running_sum(column, groups, sqlmetrics.riskiest_first(sample, 'low')) }} AS cum_{{ column }}{% endfor %}
+    SELECT *{% for column in plan.running %},{{ '\n        ' ~ sqlmetrics.running_measure(sample, column, groups, sqlmetrics.riskiest_first(sample, 'low')) }} AS cum_{{ column }}{% endfor %}
 
     FROM {{ ties }}
 ),

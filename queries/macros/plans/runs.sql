@@ -6,9 +6,10 @@
 
    A run is one distinct score, unless `reopen` is given. Then it is a bucket of about `bits` binary digits, or one
    score inside a bucket for which that condition holds. The condition sees the bucket's columns as above, n, cum_n
-   and all_n, and the `carried` columns of `beside`, a step with a row for each group. Those reach the runs too. #}
-{% macro runs(name, rows, sample, reopen=none, bits=10, squares=false, more={}, running=[], beside=none, carried=[]) %}
-{% set plan = {'reopen': reopen, 'bits': bits, 'squares': squares, 'more': more, 'running': ['bads', 'goods'] + running, 'beside': beside, 'carried': carried} %}
+   and all_n, and the `carried` columns of `beside`, a step with a row for each group. Those reach the runs too.
+   `narrow` says that the buckets to reopen lie close together, so that their range will filter the second read. #}
+{% macro runs(name, rows, sample, reopen=none, bits=10, squares=false, more={}, running=[], beside=none, carried=[], narrow=false) %}
+{% set plan = {'reopen': reopen, 'bits': bits, 'squares': squares, 'more': more, 'running': ['bads', 'goods'] + running, 'beside': beside, 'carried': carried, 'narrow': narrow} %}
 {% if reopen is none and beside is none and not sqlmetrics.engine().distributed %}
 {{ sqlmetrics.grouped_runs(name, rows, sample, plan) -}}
 {% elif sqlmetrics.engine().own_plans %}
@@ -22,6 +23,11 @@
 {% macro run_sums(sample, plan, unguarded=false) %}
     {{ return(dict(sqlmetrics.measures(sample, plan.squares, unguarded), excluded='count(*) - count(sm_bad)', **plan.more)) }}
 {% endmacro %}
+
+
+{% macro running_measure(sample, column, keys, order) -%}
+    {{ sqlmetrics.running_sum(column, keys, order, not sample.weight and column in ['bads', 'goods']) }}
+{%- endmacro %}
 
 
 {# The keys within which a window may run over runs: a group's runs are too many for one task of a cluster. #}
@@ -53,7 +59,7 @@
 -- What lies in each bucket and all riskier ones, and the totals
 {{ name }}_{{ 'marked' if plan.reopen is none and plan.beside is none else 'offsets' }} AS (
     SELECT *
-        {%- for column in plan.running %},{{ ' ' if loop.first else '\n        ' }}{{ sqlmetrics.running_sum(column, sample.groups, order) }} AS cum_{{ column }},{{ '\n        ' if sample.groups else ' ' }}sum({{ column }}) {{ sqlmetrics.over(sample.groups) }} AS all_{{ column }}
+        {%- for column in plan.running %},{{ ' ' if loop.first else '\n        ' }}{{ sqlmetrics.running_measure(sample, column, sample.groups, order) }} AS cum_{{ column }},{{ '\n        ' if sample.groups else ' ' }}sum({{ column }}) {{ sqlmetrics.over(sample.groups) }} AS all_{{ column }}
         {%- endfor %}
 
     FROM {{ name }}_buckets

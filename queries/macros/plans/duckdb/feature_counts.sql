@@ -62,7 +62,7 @@
 }) -}}
 ),
 {% if rules.quantiles %}
-{{ sqlmetrics.marked_feature_buckets(name, rules, sums | list) -}}
+{{ sqlmetrics.marked_feature_buckets(name, sample, rules, sums | list) -}}
 -- Those buckets alone, in a form that the planner takes for small
 {{ name }}_crossed AS MATERIALIZED (
     {{ sqlmetrics.spell('few_rows', 'SELECT sm_feature, sm_bucket FROM ' ~ name ~ '_marked WHERE reopen') }}

@@ -18,7 +18,7 @@
     ) AS r
     JOIN (SELECT {{ sqlmetrics.leading(groups) }}n[{{ loop.index }}] AS n FROM {{ totals }}) AS t ON {{ sqlmetrics.same_keys(groups, 'r', 't') }}
     {% else %}
-    SELECT {{ sqlmetrics.leading(groups) }}x, CAST(2 * {{ sqlmetrics.running_sum('n', groups, 'x') }} - n - sum(n) {{ sqlmetrics.over(groups) }} AS {{ type }}) AS rank
+    SELECT {{ sqlmetrics.leading(groups) }}x, CAST(2 * {{ sqlmetrics.running_sum('n', groups, 'x', not sample.weight) }} - n - sum(n) {{ sqlmetrics.over(groups) }} AS {{ type }}) AS rank
     FROM (SELECT {{ sqlmetrics.leading(groups) }}x, CAST({{ 'sum(sm_weight)' if sample.weight else 'count(*)' }} AS DOUBLE) AS n FROM ({{ own }}) GROUP BY ALL)
     {% endif %}
 ),

@@ -95,7 +95,7 @@
 ),
 -- By each score, the middle of a row's tie, and how many rows that has
 {{ name }}_ranked AS MATERIALIZED (
-    SELECT {{ key }}CAST(sm_bad AS TINYINT) AS sm_bad
+    SELECT {{ key }}sm_bad
         {%- for role in roles %},
         CAST({{ role }}_share * records - {{ role }}_first AS INTEGER) AS {{ role }}_width, earlier_places + 2 * {{ role }}_first + {{ role }}_width AS {{ role }}_middle
         {%- endfor %}
@@ -106,8 +106,7 @@
             rank() OVER by_{{ role }} - 1 AS {{ role }}_first, cume_dist() OVER by_{{ role }} AS {{ role }}_share
             {%- endfor %}
 
-        FROM {{ name }}_rows
-        WHERE {{ sorting }}
+        FROM (SELECT * REPLACE (CAST(sm_bad AS TINYINT) AS sm_bad) FROM {{ name }}_rows WHERE {{ sorting }})
         WINDOW {% for role in roles %}by_{{ role }} AS ({{ part }}ORDER BY sm_{{ role }} DESC){{ ', ' if loop.first }}{% endfor %}
 
     )

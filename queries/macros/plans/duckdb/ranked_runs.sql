@@ -47,7 +47,7 @@
 {% macro ranked_bads(name, rows, sample, sorting) %}
 {% set groups = sample.groups %}
 {% set short_key = sample.types and groups | length == 1 and (not sample.by or sqlmetrics.type_of(sample, sample.by[0]) in ['whole', 'date', 'boolean']) %}
-{% set usable = 'CASE WHEN sm_bad IS NOT NULL THEN sm_score END AS sm_score, sm_bad' %}
+{% set usable = 'CASE WHEN sm_bad IS NOT NULL THEN sm_score END AS sm_score, CAST(sm_bad AS TINYINT) AS sm_bad' %}
 {% set by_rank = 'OVER (PARTITION BY sm_part ORDER BY riskier)' %}
 {% if not groups %}
 -- Whether to sort in parts
@@ -116,7 +116,7 @@
         FROM {{ name }}_ranked
         WHERE sm_bad = 1
     ) AS r
-    JOIN {{ name }}_parts AS p ON r.sm_part IS NOT DISTINCT FROM p.sm_part
+    JOIN ({{ sqlmetrics.spell('few_rows', 'FROM ' ~ name ~ '_parts') }}) AS p ON r.sm_part IS NOT DISTINCT FROM p.sm_part
     WHERE previous < through
 ),
 {% endmacro %}

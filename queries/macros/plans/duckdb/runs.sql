@@ -31,6 +31,9 @@
     SELECT sm_slice, sm_score AS low, count(*) AS records{{ sqlmetrics.lines(sums) }}
     FROM {{ name }}_bucketed AS r
     JOIN (SELECT {{ sqlmetrics.leading(groups) }}sm_bucket, sm_slice FROM {{ name }}_crossed) AS c ON r.sm_bucket = c.sm_bucket AND {{ sqlmetrics.same_keys(groups, 'r', 'c') }}
+    {% if plan.narrow and not groups %}
+    WHERE sm_score BETWEEN (SELECT min(low) FROM {{ name }}_crossed) AND (SELECT max(high) FROM {{ name }}_crossed)
+    {% endif %}
     GROUP BY sm_slice, sm_score
 ),
 -- Raises an error unless both reads counted the same rows in them
@@ -53,7 +56,7 @@
         {%- endfor %}
 
     FROM (
-        SELECT *{% for column in plan.running %}, {{ sqlmetrics.running_sum(column, ['sm_slice'], sqlmetrics.riskiest_first(sample, 'low')) }} AS {{ column }}_inside{% endfor %}
+        SELECT *{% for column in plan.running %}, {{ sqlmetrics.running_measure(sample, column, ['sm_slice'], sqlmetrics.riskiest_first(sample, 'low')) }} AS {{ column }}_inside{% endfor %}
 
         FROM {{ name }}_ties
     ) AS t

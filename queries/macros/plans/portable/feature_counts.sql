@@ -43,7 +43,7 @@
     SELECT sm_feature, sm_bucket, code, min(sm_number) AS low, max(sm_number) AS high{{ sqlmetrics.lines(plain_sums) }}
     FROM {{ name }}_bucketed WHERE sm_number IS NOT NULL AND code IS NULL GROUP BY sm_feature, sm_bucket, code
 ),
-{{ sqlmetrics.marked_feature_buckets(name, rules, sums | list) -}}
+{{ sqlmetrics.marked_feature_buckets(name, sample, rules, sums | list) -}}
 {% endif %}
 {% if reopens and engine.distributed %}
 {{ sqlmetrics.sliced_runs(name, sums) -}}

@@ -12,7 +12,8 @@
 {% set sums = sqlmetrics.run_sums(sample, plan, true) %}
 {% set known = plan.carried | list %}
 {% for column in plan.running %}{% do known.extend([column ~ '_before', 'all_' ~ column]) %}{% endfor %}
-{% set inside = sqlmetrics.over(groups + ['sm_slice'], ('\n                ' if groups | length > 1 else '') ~ sqlmetrics.riskiest_first(sample, 'low') ~ ' ROWS UNBOUNDED PRECEDING') %}
+{% set order = ('\n                ' if groups | length > 1 else '') ~ sqlmetrics.riskiest_first(sample, 'low') %}
+{% set inside = sqlmetrics.over(groups + ['sm_slice'], order ~ ' ROWS UNBOUNDED PRECEDING') %}
 {% set riskier = 'coalesce(' ~ score ~ as_risky ~ 'starts, FALSE)' %}
 {% set own = (['reopen'] if partly else []) + ['sm_bad IS NOT NULL'] + (['NOT ' ~ riskier] if sliced else []) %}
 -- Each row's bucket: its score to {{ plan.bits }} binary digits, or 0.1 if it is left out
@@ -58,9 +59,9 @@
     GROUP BY {{ sqlmetrics.leading(groups, 'r') }}sm_slice, {{ sqlmetrics.listed(known) }},
         CASE WHEN {{ own | join(' AND ') }} THEN sm_score END
 ),
--- What lies at each score and all riskier ones
+-- What lies at each score and all riskier ones. Windows in one order take one pass
 {{ name }}_running AS {{ sqlmetrics.engine().fenced }}(
-    SELECT *, sum(records) {{ sqlmetrics.over(groups + ['sm_slice']) }} AS seen
+    SELECT *, sum(records) {{ sqlmetrics.over(groups + ['sm_slice'], order ~ ' ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING') }} AS seen
         {%- for column in plan.running %},
         {{ column }}_before + sum({{ column }}){{ '\n            ' if groups else ' ' }}{{ inside }} AS cum_{{ column }}
         {%- endfor %}
