@@ -136,6 +136,10 @@ class Engine:
         """`fetch`, for a long query with a short result."""
         return self.fetch(query)
 
+    def keep(self, query: str) -> str:
+        """SQL for a FROM clause with a query's rows, which will be read several times."""
+        return f"({query}\n) AS kept"
+
     def batches(self, query: str, size: int) -> Iterator[pl.DataFrame]:
         """`fetch`, for a long result: at least one frame, each of at most `size` rows."""
         frame = self.fetch(query)

@@ -219,6 +219,10 @@ class DuckDB(Engine):
         with self.translating():
             return self.fetch(query) if self._shared else to_polars(self.con.table(self.stage(query)))
 
+    def keep(self, query: str) -> str:
+        with self.translating():
+            return self.stage(query)
+
     def batches(self, query: str, size: int) -> Iterator[pl.DataFrame]:
         """From a table, which spills to disk and leaves the connection free between batches."""
         with self.translating():

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
+import os
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -59,7 +61,7 @@ def search(call: Call) -> pl.DataFrame:
     totals = Totals.of(call, next(iter(fine.values())))
     orders, min_share = call.relations["source"].orders, call.values["min_share"]
     searches = {name: Search(totals, bins[name], shapes[name], min_share, orders.get(name, [])) for name in fine}
-    found = {name: searches[name].bins(rows) for name, rows in fine.items()}
+    found = _searched(searches, fine)
     closer = {
         name: edges
         for name, rows in fine.items()
@@ -68,9 +70,14 @@ def search(call: Call) -> pl.DataFrame:
         and (edges := _closer_edges(rows, found[name]))
     }
     if closer:
-        for name, rows in count(closer, closer).items():
-            found[name] = searches[name].bins(rows)
+        found |= _searched(searches, count(closer, closer))
     return as_binning(found.values())
+
+
+def _searched(searches: Mapping[str, Search], counts: Mapping[str, Sequence[Row]]) -> dict[str, list[Bin]]:
+    """Several features at a time, since NumPy lets other threads run. Each takes up to 100 MB."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        return dict(zip(counts, pool.map(lambda name: searches[name].bins(counts[name]), counts), strict=True))
 
 
 @dataclass

@@ -39,7 +39,7 @@ def fit(call: Call) -> pl.DataFrame:
         if _separates(bins[name]):
             raise separation(f'"{name}"')
 
-    sums = WoeSums(call, table)
+    sums = WoeSums(call, table, names)
     table = table.with_columns(small=pl.Series([not row["n"] or totals.is_small([row]) for row in whole.to_dicts()]))
     start = np.array([math.log(totals.bads / totals.goods), *[0.0] * len(names)])
     while True:

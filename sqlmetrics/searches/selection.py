@@ -51,7 +51,8 @@ def select(call: Call) -> pl.DataFrame:
         elif round(row["psi"] or 0, 12) > limits["max_psi"]:
             _drop(row, "psi")
     if left := [row for row in rows if row["kept"]]:
-        sums = WoeSums(call, table).at([row["feature"] for row in left], np.zeros(len(left) + 1))
+        names = [row["feature"] for row in left]
+        sums = WoeSums(call, table, names).at(names, np.zeros(len(names) + 1))
         correlation = correlations(sums.hessian).round(13)
         _drop_correlated(left, correlation, limits["max_correlation"])
         _drop_inflated(left, correlation, limits["max_vif"])

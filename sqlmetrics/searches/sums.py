@@ -34,30 +34,29 @@ def counted_bins(call: Call) -> pl.DataFrame:
 
 
 class WoeSums:
-    def __init__(self, call: Call, table: pl.DataFrame) -> None:
+    """Over the features in `names`, or some of them. An engine that can may keep their WOE between sums."""
+
+    def __init__(self, call: Call, table: pl.DataFrame, names: Sequence[str]) -> None:
+        if len(names) > MOST_FEATURES:
+            raise Error(f"{len(names)} features would be fitted together. Give at most {MOST_FEATURES}: see iv.")
         self._call = call.other("woe", binning=table)
         given: Any = self._call.for_macro(["features"])["features"]
-        self._columns = dict(zip(map(name_of, call.columns("features")), given, strict=True))
-        self._categorical = [name_of(column) for column in call.columns("categorical")]
+        columns = dict(zip(map(name_of, call.columns("features")), given, strict=True))
+        categorical = [columns[name] for name in map(name_of, call.columns("categorical")) if name in names]
+        terms = self._call.macro("woe_terms", features=[columns[name] for name in names], categorical=categorical)
+        self._terms = call.engine.keep(terms)
+        self._positions = {name: position for position, name in enumerate(names, 1)}
         self._mass = table.filter(feature=table["feature"][0])["n"].sum()
 
     def at(self, names: Sequence[str], coefficients: Numbers, *, residuals: bool = False) -> Sums:
         """With `residuals`, the products are those of the rows' own gradients, in place of the Hessian."""
-        if len(names) > MOST_FEATURES:
-            raise Error(f"{len(names)} features would be fitted together. Give at most {MOST_FEATURES}: see iv.")
+        positions = [self._positions[name] for name in names]
         size = len(names) + 1
         pairs = [(first, second) for first in range(size) for second in range(first + 1)]
         products = np.zeros((size, size))
         for start in range(0, len(pairs), _PRODUCTS):
             some = pairs[start : start + _PRODUCTS]
-            query = self._call.macro(
-                "logistic_sums",
-                features=[self._columns[name] for name in names],
-                coefficients=coefficients.tolist(),
-                pairs=some,
-                residuals=residuals,
-                categorical=[self._columns[name] for name in self._categorical if name in names],
-            )
+            query = self._call.macros.logistic_sums(self._terms, positions, coefficients.tolist(), some, residuals)
             mass, loss, *sums = self._call.engine.fetch_summary(query).row(0)
             if not math.isclose(mass, self._mass, rel_tol=1e-9):
                 raise Error(

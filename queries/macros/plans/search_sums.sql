@@ -1,34 +1,46 @@
-{# The aggregates that Python's searches ask for. Each query reads the source once and gives one row. #}
+{# The aggregates that Python's searches ask for. Each query reads the source once. #}
 
-{# For one step of a logistic regression on the WOE in `binning`: the mass, the loss, the gradient, and the Hessian's
-   entries in `pairs`. The intercept is term 0. With `residuals`, the entries are products of the rows' gradients. #}
-{% macro logistic_sums(source, label, binning, features, coefficients, pairs, residuals, categorical, bad, good, weight, where) %}
+{# Each labelled row's mass, sm_bad, and the WOE in `binning` of its features: sm_t1... #}
+{% macro woe_terms(source, label, binning, features, categorical, bad, good, weight, where) %}
 {% set given = dict(source=source, label=label, bad=bad, good=good, weight=weight, where=where) %}
 {% set sample = sqlmetrics.sample(given) %}
 {% set stored = sqlmetrics.stored_binning(binning, sample, features, categorical=categorical, payloads={'woe': 'number'}) %}
-{% set terms = ['sm_t0'] + sqlmetrics.numbered('sm_t', features) %}
-{% set fenced = sqlmetrics.engine().fenced %}
 {{ sqlmetrics.header('scorecard', given) }}
 {{ sqlmetrics.rows('sm_rows', sample, columns=features) -}}
 {{ sqlmetrics.binning_steps(stored) -}}
 -- Each row's WOE
-sm_terms AS {{ fenced }}(
-    SELECT {{ 'sm_weight' if weight else sqlmetrics.number(1) }} AS mass, sm_bad, {{ sqlmetrics.number(1) }} AS sm_t0
+sm_terms AS (
+    SELECT {{ 'sm_weight' if weight else sqlmetrics.number(1) }} AS mass, sm_bad
         {%- for feature in features %},
         {{ sqlmetrics.placed(stored, loop.index, 'woe', '0', 'sm_x' ~ loop.index) }} AS sm_t{{ loop.index }}
         {%- endfor %}
 
     FROM sm_rows{{ sqlmetrics.binning_join(stored) }}
     WHERE sm_bad IS NOT NULL
+)
+SELECT * FROM sm_terms
+{% endmacro %}
+
+
+{# For one step of a logistic regression on the woe_terms() at `positions`: the mass, the loss, the gradient, and the
+   Hessian's entries in `pairs`. The intercept is term 0. With `residuals`, the entries are products of the rows'
+   gradients. #}
+{% macro logistic_sums(woe_terms, positions, coefficients, pairs, residuals) %}
+{% set terms, fenced = ['1'], sqlmetrics.engine().fenced %}
+{% for position in positions %}{% do terms.append('sm_t' ~ position) %}{% endfor %}
+WITH
+-- The rows to fit
+sm_fitted AS {{ fenced }}(
+    SELECT mass, sm_bad, {{ terms[1:] | join(', ') }} FROM {{ woe_terms }}
 ),
--- Its chance of being bad, kept off 0 and 1
+-- Each one's chance of being bad, kept off 0 and 1
 sm_chances AS {{ fenced }}(
     SELECT *, 1 / (1 + exp(-least(greatest(
         {% for term in terms %}
         {{ '+ ' if not loop.first }}{{ sqlmetrics.number(coefficients[loop.index0]) }} * {{ term }}
         {% endfor %}
         , -35), 35))) AS chance
-    FROM sm_terms
+    FROM sm_fitted
 ),
 -- Its part in the gradient and in the products
 sm_parts AS {{ fenced }}(
