@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -47,11 +48,12 @@ def read(engine: Engine, table: Table, wanted: Wanted) -> Read:
     in_texts = mentioned(table.columns or [], texts) if texts else []
     needed = (table.columns or []) if wanted.whole_rows else list(dict.fromkeys([*found.values(), *in_texts]))
     carried = [column for column in needed if column not in set(found.values())]
-    scan = table.read(
-        needed,
-        categories={*carried, *(column for name, column in found.items() if name in wanted.nominal)},
-        like={column: wanted.like[name] for name, column in found.items() if name in wanted.like},
-    )
+    with nullcontext() if wanted.whole_rows else engine.in_any_order():
+        scan = table.read(
+            needed,
+            categories={*carried, *(column for name, column in found.items() if name in wanted.nominal)},
+            like={column: wanted.like[name] for name, column in found.items() if name in wanted.like},
+        )
     volatile = engine.prepare(scan.relation, texts)
     if table.columns is None:
         return Read(Relation(scan.relation), Relation(scan.sql))

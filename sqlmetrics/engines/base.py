@@ -7,7 +7,7 @@ import threading
 import uuid
 import weakref
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
@@ -114,6 +114,11 @@ class Engine:
     def prepare(self, relation: str, expressions: Sequence[str]) -> bool:
         """Ready the user's SQL for use, and say whether two reads of it could give different rows."""
         return False
+
+    @contextmanager
+    def in_any_order(self) -> Iterator[None]:
+        """Meanwhile, a table that is read need not keep the order of its rows."""
+        yield
 
     def errors_abort_transaction(self) -> bool:
         return False

@@ -51,6 +51,7 @@ class DuckDB(Engine):
     """Without `con`, a database of this call's own, or with `warm` a private connection to the warm one."""
 
     connected = True
+    keeps_order = True
 
     def __init__(
         self,
@@ -186,6 +187,20 @@ class DuckDB(Engine):
                 self._mirror.show(texts)
             return is_unsteady([*texts, *self.definitions(texts)])
 
+    @contextlib.contextmanager
+    def in_any_order(self) -> Iterator[None]:
+        """Putting a copy's rows in order is a fifth of the time that it takes. A caller's setting is left alone."""
+        if self._caller is not None:
+            yield
+            return
+        self.con.execute("SET SESSION preserve_insertion_order = false")
+        self.keeps_order = False
+        try:
+            yield
+        finally:
+            self.keeps_order = True
+            self.con.execute("RESET SESSION preserve_insertion_order")
+
     def definitions(self, texts: Sequence[str]) -> list[str]:
         """The SQL of the views and macros that these texts could reach."""
         return [entry.definition for entry in reached(self.con, texts)] if self._has_tables and texts else []
@@ -304,7 +319,8 @@ class _Opened:
         verbatim: bool = False,
         like: Mapping[str, str] | None = None,
     ) -> Scan:
-        key = (frozenset(columns), frozenset(categories), verbatim, frozenset((like or {}).items()))
+        kinds = frozenset((like or {}).items())
+        key = (frozenset(columns), frozenset(categories), verbatim, kinds, self.engine.keeps_order)
         if key not in self._scans:
             with self.engine.translating():
                 scan = self.table.read(columns, categories=categories, verbatim=verbatim, like=like)
