@@ -8,7 +8,7 @@ WHERE function_type = 'table_macro' AND NOT internal AND lower(function_name) IN
     AND (database_name = 'temp' OR database_name = current_database() AND schema_name = current_schema())
     AND NOT starts_with(coalesce(comment, ''), 'sqlmetrics: ')) WHERE problem IS NOT NULL;
 DROP TABLE sqlmetrics_guard;
--- Made from macros with the checksum c9c2766c
+-- Made from macros with the checksum 2ce947a7
 CREATE OR REPLACE MACRO "performance"("source", "score", "label", "by" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", * FROM query_table(source))
 FROM query([concat(if(("higher_is" ISNULL),error(concat('sqlmetrics: higher_is is ',ifnull("higher_is"::TEXT,'NULL'),'. Give text.')),''),if((try_cast("counts"::TEXT AS BOOL) NOTNULL),'',error(concat('sqlmetrics: counts is ',ifnull("counts"::TEXT,'NULL'),'. Give true or false.'))),if((("where" ISNULL) OR (typeof("where")='VARCHAR')),'',error(concat('sqlmetrics: where is ',"where",'. Give it in quotes, as text.'))),if((v[2] OR v[3]),'',error(concat('sqlmetrics: higher_is is "',v[1],'". Use one of: bad, good.'))),list_aggr([concat(if((x1[1] ISNULL),'',error(concat('sqlmetrics: special names "',x1[1],'", but there is only the score. Give its codes as a list.')))) for x1 in v[4]],'string_agg',''),if(v[7],error(concat('sqlmetrics: by names ',v[6],' columns. Give from 0 to 2,000 in one call.')),''),if(((NOT v[7]) AND (len(list_filter(v[5],lambda x1,i1:(list_position(v[5],v[5][i1])=i1)))<v[6])),error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[5],'string_agg',', '),'. Give each once.')),''),if((v[9] AND v[3]),error('sqlmetrics: grades run from the safest to the riskiest, so higher_is cannot be "good". Give grades in that order, and leave higher_is out.'),''),if((v[9] AND (len(list_filter(v[11],lambda x1,i1:(list_position(v[11],v[11][i1])=i1)))<len(v[8]))),error(concat('sqlmetrics: grades names a grade twice: ',list_aggr(v[10],'string_agg',', '),'. Give each once; letter case is ignored.')),''),concat('WITH
@@ -1019,106 +1019,438 @@ CREATE OR REPLACE MACRO "deciles"("source", "score", "label", "by" := NULL, "bin
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", * FROM query_table(source)), "sm binning" AS NOT MATERIALIZED (SELECT * FROM query_table(coalesce("binning", source)))
 FROM query([concat(if(regexp_full_match(v[1],'(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\])|\{("([^"\\]|\\.)*":(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\]),?)*\}'),'',error(concat(v[2],ifnull("bins"::TEXT,'NULL'),'. Give a count or a list of edges, for every feature or for each by name.'))),if(("method" ISNULL),error(concat('sqlmetrics: method is ',ifnull("method"::TEXT,'NULL'),'. Give text.')),''),if(("higher_is" ISNULL),error(concat('sqlmetrics: higher_is is ',ifnull("higher_is"::TEXT,'NULL'),'. Give text.')),''),if((try_cast("counts"::TEXT AS BOOL) NOTNULL),'',error(concat('sqlmetrics: counts is ',ifnull("counts"::TEXT,'NULL'),'. Give true or false.'))),if((("where" ISNULL) OR (typeof("where")='VARCHAR')),'',error(concat('sqlmetrics: where is ',"where",'. Give it in quotes, as text.'))),if((v[4] OR v[5]),'',error(concat('sqlmetrics: higher_is is "',v[3],'". Use one of: bad, good.'))),list_aggr([concat(if((x1[1] ISNULL),'',error(concat('sqlmetrics: special names "',x1[1],'", but there is only the score. Give its codes as a list.')))) for x1 in v[6]],'string_agg',''),if(v[9],error(concat('sqlmetrics: by names ',v[8],' columns. Give from 0 to 2,000 in one call.')),''),if(((NOT v[9]) AND (len(list_filter(v[7],lambda x1,i1:(list_position(v[7],v[7][i1])=i1)))<v[8])),error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[7],'string_agg',', '),'. Give each once.')),''),if((v[11] AND v[5]),error('sqlmetrics: grades run from the safest to the riskiest, so higher_is cannot be "good". Give grades in that order, and leave higher_is out.'),''),if((v[11] AND (len(list_filter(v[13],lambda x1,i1:(list_position(v[13],v[13][i1])=i1)))<v[14])),error(concat('sqlmetrics: grades names a grade twice: ',list_aggr(v[12],'string_agg',', '),'. Give each once; letter case is ignored.')),''),if((json_type(v[1])='OBJECT'),error(concat(v[2],("bins"::TEXT),'. Give a number of bins, or a list of numeric edges.')),''),if(((v[15]='quantile') OR v[16]),'',error(concat('sqlmetrics: method is "',v[15],'". Use one of: quantile, width.'))),if((((v[17]>=1) AND (v[17]<=1000)) AND (try_cast(fmod(v[17],1) AS INT8)=0)),'',error(concat(v[2],v[17],'. Give a whole number from 1 to 1,000.'))),list_aggr([concat(if(((NOT ((x1>(-1e+308)) AND (x1<1e+308))) OR ((NOT (i1=1)) AND (x1<=v[18][if(((i1+(-1))-1)<0,((i1+(-1))-1),((i1+(-1))-1)+1)]))),error(concat('sqlmetrics: bins has the edge ',x1,'. Give finite edges, sorted in strictly ascending order.')),'')) for x1,i1 in v[18]],'string_agg',''),if(((NOT ("binning" ISNULL)) AND v[11]),error('sqlmetrics: each grade is a bin already, so a binning cannot apply. Leave it out.'),''),concat('WITH
 sm_rows_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT '),v[19],if(v[11],concat('CASE',list_aggr([concat('
-WHEN coalesce(',v[23],if((x1[2] ISNULL),v[25],if((((fmod(x1[2],1)=0) AND (x1[2]<1e+15)) AND (x1[2]>(-1e+15))),concat(try_cast(trunc(x1[2]) AS INT8)),concat(v[26],v[27],v[28],x1[2],v[29],v[30],'CAST(''',x1[2],''' ',v[31],v[32],x1[2],v[33]))),'),
-',v[35],'IN (',if(((NOT (x1[2] ISNULL)) AND (x1[2]=1)),'''1'', ''true''',if(((NOT (x1[2] ISNULL)) AND (x1[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[1],'''',''''''),'''))'))),')) THEN ',i1) for x1,i1 in v[10]],'string_agg',''),'
-WHEN ',if(v[36],concat('NOT coalesce(',v[23],v[37],'),
-',v[35],'IN (',v[38],')) AND '),''),v[35],'IS NOT NULL
-',v[40],'''score '' || "sm score name" || '' has the value "'' || CAST',v[34],') || ''",''
-|| '' which is not among the grades. Add it, or filter those rows out.'') END'),concat(v[41],v[27],v[42],'("sm score")
-ELSE ',v[39],'''score '' || "sm score name" || '' is '' || ',v[27],') || '', such as '' || coalesce(CAST',v[34],'), ''NULL'')
+WHEN coalesce(CASE WHEN ',v[22],if((x1[2] ISNULL),v[23],if((((fmod(x1[2],1)=0) AND (x1[2]<1e+15)) AND (x1[2]>(-1e+15))),concat(try_cast(trunc(x1[2]) AS INT8)),concat(v[24],v[25],v[26],x1[2],v[27],v[28],'CAST(''',x1[2],''' ',v[29],v[30],x1[2],v[31]))),'),
+',v[33],'IN (',if(((NOT (x1[2] ISNULL)) AND (x1[2]=1)),'''1'', ''true''',if(((NOT (x1[2] ISNULL)) AND (x1[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[1],'''',''''''),'''))'))),')) THEN ',i1) for x1,i1 in v[10]],'string_agg',''),'
+WHEN ',if(v[34],concat(v[35],v[22],v[36],'),
+',v[33],'IN (',v[37],')) AND '),''),v[33],'IS NOT NULL
+',v[39],'''score '' || "sm score name" || '' has the value "'' || CAST',v[32],') || ''",''
+|| '' which is not among the grades. Add it, or filter those rows out.'') END'),concat('CASE WHEN regexp_full_match(',v[25],v[40],'THEN ("sm score")
+ELSE ',v[38],'''score '' || "sm score name" || '' is '' || ',v[25],') || '', such as '' || coalesce(CAST',v[32],'), ''NULL'')
 || ''. Cast it to a number, or give its grades.'') END')),' AS sm_score,
 ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_g',i1,',
 ') for x1,i1 in v[7]],'string_agg',''),'"sm label" AS sm_label,
-CASE WHEN ',if(v[36],concat('NOT coalesce(',v[23],v[37],'),
-',v[35],'IN (',v[38],'))'),if(v[11],concat(v[35],'IS NOT NULL'),concat(v[26],v[27],') IN (''FLOAT'', ''DOUBLE'') THEN ("sm score") ',v[43],'CAST(("sm score") ',v[44],v[21],')))) ELSE ("sm score") IS NOT NULL END'))),'
-THEN ',if(v[47],concat(v[26],v[48],list_aggr(v[49][1],'string_agg',''),v[50],v[51],v[52],')) THEN 1
-WHEN ',v[48],list_aggr(v[49][2],'string_agg',''),v[50],v[51],v[53],')) THEN 0 END'),concat(if(v[54],concat('CAST(',if((len(v[46])>0),'NOT ',''),v[48],list_aggr(v[49][3],'string_agg',''),v[50],v[51],v[55],'))'),concat('CAST(',v[41],'typeof(("sm label")',v[56],'("sm label") AS BIGINT) = 1 ELSE ',v[48],'1),
-nullif(lower',v[51],'''1'', ''true'')) END')),' AS INTEGER)')),' END AS sm_bad
+CASE WHEN ',if(v[34],concat(v[35],v[22],v[36],'),
+',v[33],'IN (',v[37],'))'),if(v[11],concat(v[33],'IS NOT NULL'),concat(v[24],v[25],') IN (''FLOAT'', ''DOUBLE'') THEN ("sm score") ',v[41],'CAST(("sm score") ',v[42],v[20],')))) ELSE ("sm score") IS NOT NULL END'))),'
+THEN ',if(v[45],concat(v[24],v[47],list_aggr(v[48][1],'string_agg',''),v[49],v[50],v[51],')) THEN 1
+WHEN ',v[47],list_aggr(v[48][2],'string_agg',''),v[49],v[50],v[52],')) THEN 0 END'),concat(if(v[53],concat('CAST(',if((len(v[44])>0),'NOT ',''),v[47],list_aggr(v[48][3],'string_agg',''),v[49],v[50],v[54],'))'),concat('CAST(',v[55],'("sm label")',v[56],'("sm label") AS BIGINT) = 1 ELSE ',v[47],'1),
+nullif(lower',v[50],'''1'', ''true'')) END')),' AS INTEGER)')),' END AS sm_bad
 FROM "sm source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),'),
-sm_rows_guards AS ',v[19],'CASE',if(if(v[54],(NOT v[47]),v[54]),concat(' WHEN min',v[57],') <> max',v[57],')',v[58],'values '' || ',v[59],''' besides the ',if(v[45],'bad','good'),' ones. Give both bad and good; other values are then left out.'')'),concat(' WHEN count(sm_stray) > 0',v[58],'value '' || ',v[59],'''',if(v[45],' in both bad and good. Give it in one.',', which is not 0, 1, true or false. Name the bad values with bad, and the good ones with good.'),''')')),'
+sm_rows_guards AS ',v[19],'CASE',if(if(v[53],(NOT v[45]),v[53]),concat(' WHEN min',v[57],') <> max',v[57],')',v[58],'values '' || ',v[59],''' besides the ',if(v[43],'bad','good'),' ones. Give both bad and good; other values are then left out.'')'),concat(' WHEN count(sm_stray) > 0',v[58],'value '' || ',v[59],'''',if(v[43],' in both bad and good. Give it in one.',', which is not 0, 1, true or false. Name the bad values with bad, and the good ones with good.'),''')')),'
 ELSE 0 END = 0 AS passed
 FROM (
 SELECT CAST(sm_label AS VARCHAR) AS sm_stray
 FROM (SELECT DISTINCT sm_label FROM sm_rows_read)
-WHERE ',if(v[47],concat(v[60],list_aggr(v[49][4],'string_agg',''),'),
-',v[61],v[52],'))
-AND ',v[60],list_aggr(v[49][5],'string_agg',''),'),
-',v[61],v[53],'))'),if(v[54],concat('NOT ',v[60],list_aggr(v[49][6],'string_agg',''),'),
-',v[61],v[55],'))'),concat(v[41],'typeof(sm_label',v[56],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT ',v[60],'0, 1),
+WHERE ',if(v[45],concat('coalesce(',v[60],list_aggr(v[48][4],'string_agg',''),'),
+',v[61],v[51],'))
+AND coalesce(',v[60],list_aggr(v[48][5],'string_agg',''),'),
+',v[61],v[52],'))'),if(v[53],concat('NOT coalesce(',v[60],list_aggr(v[48][6],'string_agg',''),'),
+',v[61],v[54],'))'),concat(v[55],'sm_label',v[56],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT coalesce(',v[60],'0, 1),
 ',v[61],'''0'', ''false'', ''1'', ''true'')) END'))),'
 )
 ),
 sm_rows AS NOT ',v[19],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
 ),
 ',if(("binning" ISNULL),if(if(v[62],v[62],v[16]),concat('sm_bins_bands',if(v[62],concat(' ',v[63],v[64],'NULL
-',list_aggr([concat(v[66],'< CASE ',v[67],'CAST(''',x1,v[29],v[30],'CAST(''',x1,''' ',v[31],v[32],x1,''' AS DOUBLE) END THEN ',(i1+(-1)),'
+',list_aggr([concat(v[66],'< CASE ',v[67],'CAST(''',x1,v[27],v[28],'CAST(''',x1,''' ',v[29],v[30],x1,''' AS DOUBLE) END THEN ',(i1+(-1)),'
 ') for x1,i1 in if(v[11],[],v[18])],'string_agg',''),'ELSE ',if(v[11],'sm_score - 1',concat(len(v[18]))),' END AS sm_band
 FROM sm_rows
 ),
 '),concat('_spans AS (
 SELECT ',v[69],'bool_or(typeof(sm_score) = ''FLOAT'') AS sm_single,
-min',v[70],'sm_least,
-max',v[70],'sm_most
-FROM sm_rows',list_aggr(v[71][1],'string_agg',''),'
+min',v[70],v[71],v[72],'sm_least,
+max',v[70],v[71],v[72],'sm_most
+FROM sm_rows',list_aggr(v[73][1],'string_agg',''),'
 ),
-sm_bins_bands_places ',v[72],'sm_least, sm_most, sm_single,
-',v[64],'NULL WHEN NOT coalesce(sm_least < sm_most, FALSE) THEN ',if(v[4],v[73],0),' + 0.5
-',v[66],'<= sm_least THEN 0.5 ',v[66],'>= sm_most THEN ',v[73],' + 0.5
-ELSE (',v[65],'DOUBLE) / 2 - sm_least / 2) / (sm_most / 2 - sm_least / 2) * ',v[17],' END AS sm_place
+sm_bins_bands_places ',v[74],'sm_least, sm_most, sm_single,
+',v[64],'NULL WHEN NOT coalesce(sm_least < sm_most, FALSE) THEN ',if(v[4],v[75],0),' + 0.5
+',v[66],'<= sm_least THEN 0.5 ',v[66],'>= sm_most THEN ',v[75],' + 0.5
+ELSE (',v[65],') / 2 - sm_least / 2) / (sm_most / 2 - sm_least / 2) * ',v[17],' END AS sm_place
 FROM sm_rows AS r
-LEFT JOIN sm_bins_bands_spans AS s ON ',v[75],list_aggr(v[76][1],'string_agg',''),'
+LEFT JOIN sm_bins_bands_spans AS s ON ',v[77],list_aggr(v[78][1],'string_agg',''),'
 ),
 sm_bins_bands_nearest ',v[63],'floor(sm_place + 0.5) AS sm_edge FROM sm_bins_bands_places
 ),
-sm_bins_bands ',v[63],'CAST(CASE WHEN sm_place IS NULL THEN NULL WHEN sm_edge >= ',v[17],' THEN ',v[73],'
+sm_bins_bands ',v[63],'CAST(CASE WHEN sm_place IS NULL THEN NULL WHEN sm_edge >= ',v[17],' THEN ',v[75],'
 WHEN sm_edge = 0 OR abs(sm_place - sm_edge) > 0.25 THEN floor(sm_place)
-',v[66],'< CASE ',v[67],v[26],v[78],v[17],v[79],v[17],v[80],v[81],v[17],v[79],v[17],v[80],v[82],'- ',v[77],v[17],v[79],v[17],v[80],v[83],v[84],v[17],v[79],v[17],v[80],v[82],'ELSE ',v[77],v[17],v[79],v[17],') * (sm_edge)) END',v[30],v[26],v[78],v[17],v[79],v[17],v[80],v[81],v[17],v[79],v[17],v[80],v[82],'- ',v[77],v[17],v[79],v[17],v[80],v[83],v[84],v[17],v[79],v[17],v[80],v[82],'ELSE ',v[77],v[17],v[79],v[17],') * (sm_edge)) END ',v[85],v[26],v[78],v[17],v[79],v[17],v[80],v[81],v[17],v[79],v[17],v[80],v[82],'- ',v[77],v[17],v[79],v[17],v[80],v[83],v[84],v[17],v[79],v[17],v[80],v[82],'ELSE ',v[77],v[17],v[79],v[17],') * (sm_edge)) END END THEN sm_edge - 1
+',v[66],'< CASE ',v[67],v[24],v[80],v[17],v[81],v[17],v[82],v[83],v[17],v[81],v[17],v[82],v[84],'- ',v[79],v[17],v[81],v[17],v[82],v[85],v[86],v[17],v[81],v[17],v[82],v[84],'ELSE ',v[79],v[17],v[81],v[17],') * (sm_edge)) END',v[28],v[24],v[80],v[17],v[81],v[17],v[82],v[83],v[17],v[81],v[17],v[82],v[84],'- ',v[79],v[17],v[81],v[17],v[82],v[85],v[86],v[17],v[81],v[17],v[82],v[84],'ELSE ',v[79],v[17],v[81],v[17],') * (sm_edge)) END ',v[87],v[24],v[80],v[17],v[81],v[17],v[82],v[83],v[17],v[81],v[17],v[82],v[84],'- ',v[79],v[17],v[81],v[17],v[82],v[85],v[86],v[17],v[81],v[17],v[82],v[84],'ELSE ',v[79],v[17],v[81],v[17],') * (sm_edge)) END END THEN sm_edge - 1
 ELSE sm_edge END AS INTEGER) AS sm_band
 FROM sm_bins_bands_nearest
 ),
 ')),'sm_bins AS (
-SELECT ',v[69],'CAST(',if(v[4],concat(v[86],' - sm_band'),'sm_band + 1'),' AS BIGINT) AS bin,
-',if(v[11],v[87],concat(if(v[88],concat('CASE sm_band',v[89]),concat('CASE WHEN sm_band BETWEEN 1 AND ',v[90],v[91],v[78],v[86],v[79],v[86],v[92],v[81],v[86],v[79],v[86],v[92],v[82],'- ',v[77],v[86],v[79],v[86],v[92],v[83],v[84],v[86],v[79],v[86],v[92],v[82],'ELSE ',v[77],v[86],v[79],v[86],') * (sm_band)) END')),' END')),' AS lower,
-',if(v[11],v[87],concat(if(v[88],concat('CASE sm_band + 1',v[89]),concat('CASE WHEN sm_band + 1 BETWEEN 1 AND ',v[90],v[91],v[78],v[86],v[79],v[86],v[93],v[81],v[86],v[79],v[86],v[93],v[82],'- ',v[77],v[86],v[79],v[86],v[93],v[83],v[84],v[86],v[79],v[86],v[93],v[82],'ELSE ',v[77],v[86],v[79],v[86],') * (sm_band + 1)) END')),' END')),' AS upper,
-',v[95],v[96],v[97],'sm_bins_bands
+SELECT ',v[69],'CAST(',if(v[4],concat(v[88],' - sm_band'),'sm_band + 1'),' AS BIGINT) AS bin,
+',if(v[11],v[89],concat(if(v[90],concat('CASE sm_band',v[91]),concat('CASE WHEN sm_band BETWEEN 1 AND ',v[92],v[93],v[80],v[88],v[81],v[88],v[94],v[83],v[88],v[81],v[88],v[94],v[84],'- ',v[79],v[88],v[81],v[88],v[94],v[85],v[86],v[88],v[81],v[88],v[94],v[84],'ELSE ',v[79],v[88],v[81],v[88],') * (sm_band)) END')),' END')),' AS lower,
+',if(v[11],v[89],concat(if(v[90],concat('CASE sm_band + 1',v[91]),concat('CASE WHEN sm_band + 1 BETWEEN 1 AND ',v[92],v[93],v[80],v[88],v[81],v[88],v[95],v[83],v[88],v[81],v[88],v[95],v[84],'- ',v[79],v[88],v[81],v[88],v[95],v[85],v[86],v[88],v[81],v[88],v[95],v[84],'ELSE ',v[79],v[88],v[81],v[88],') * (sm_band + 1)) END')),' END')),' AS upper,
+',v[97],v[98],v[99],'sm_bins_bands
 GROUP BY ',v[69],'sm_band',if(v[62],'',', sm_least, sm_most, sm_single'),'
 ),
 '),concat('sm_bins_runs_pivot AS ',v[19],'coalesce(1.5 * quantile_disc(x, 0.05) - 0.5 * quantile_disc(x, 0.5), 0) AS sm_pivot,
-2 ** (42',if(v[74],concat(' + (
+2 ** (42',if(v[76],concat(' + (
 SELECT least(greatest(round(log2(1e7 * (approx_count_distinct(hash(',list_aggr(v[68],'string_agg',', '),')) + 1) / (count(*) + 1)) / 2), 0), 6) FROM sm_rows
 )'),''),') + 1 AS sm_split
-FROM (SELECT ',v[65],'DOUBLE) AS x FROM sm_rows LIMIT 2000)
+FROM (SELECT CAST(sm_score ',v[29],'x FROM sm_rows LIMIT 2000)
 WHERE abs(x) < 1e280
 ),
 sm_bins_runs_bucketed ',v[63],v[64],'1e-1 ELSE CASE WHEN abs(sm_distance) >= 9.7453140114e288 THEN sm_distance
 ELSE sm_distance * sm_split - (sm_distance * sm_split - sm_distance) END END AS sm_bucket
-FROM (SELECT *, ',v[65],'DOUBLE) - sm_pivot AS sm_distance FROM sm_rows CROSS JOIN sm_bins_runs_pivot)
+FROM (SELECT *, ',v[65],') - sm_pivot AS sm_distance FROM sm_rows CROSS JOIN sm_bins_runs_pivot)
 ),
 sm_bins_runs_buckets AS (
-SELECT ',v[69],'sm_bucket, min(sm_score) AS low, max(sm_score) AS high, count(*) AS records',if(v[74],',
-',', '),v[96],v[97],'sm_bins_runs_bucketed GROUP BY ',v[69],'sm_bucket
+SELECT ',v[69],'sm_bucket, min(sm_score) AS low, max(sm_score) AS high, count(*) AS records',if(v[76],',
+',', '),v[98],v[99],'sm_bins_runs_bucketed GROUP BY ',v[69],'sm_bucket
 ),
-sm_bins_runs_offsets ',v[98],'CAST(sum(CAST(bads AS BIGINT)) OVER (',v[99],v[100],v[102],'cum_bads,',v[103],'sum(bads) OVER (',v[99],') AS all_bads,
-CAST(sum(CAST(goods AS BIGINT)) OVER (',v[99],v[100],v[102],'cum_goods,',v[103],'sum(goods) OVER (',v[99],') AS all_goods
+sm_bins_runs_offsets ',v[100],'CAST(sum(CAST(bads AS BIGINT)) OVER (',v[101],v[102],v[104],'cum_bads,',v[105],'sum(bads) OVER (',v[101],') AS all_bads,
+CAST(sum(CAST(goods AS BIGINT)) OVER (',v[101],v[102],v[104],'cum_goods,',v[105],'sum(goods) OVER (',v[101],') AS all_goods
 FROM sm_bins_runs_buckets
 ),
 sm_bins_runs_masses AS (
-SELECT o.',v[104],'all_n
+SELECT o.',v[106],'all_n
 FROM sm_bins_runs_offsets AS o
 ),
-sm_bins_runs_marked ',v[98],'n > 0 AND low < high AND coalesce((least(greatest(floor(',v[17],' * (cum_n - n',v[105],'-1e-9), 0), ',v[17],' - 1)
-<> least(greatest(floor(',v[17],' * (cum_n',v[105],'1e-9), 0), ',v[17],' - 1)
-OR count(CASE WHEN n > 0 THEN 1 END) OVER (',v[99],') <= ',v[17],'), FALSE) AS reopen
+sm_bins_runs_marked ',v[100],'n > 0 AND low < high AND coalesce((least(greatest(floor(',v[17],' * (cum_n - n',v[107],'-1e-9), 0), ',v[17],' - 1)
+<> least(greatest(floor(',v[17],' * (cum_n',v[107],'1e-9), 0), ',v[17],' - 1)
+OR count(CASE WHEN n > 0 THEN 1 END) OVER (',v[101],') <= ',v[17],'), FALSE) AS reopen
 FROM sm_bins_runs_masses
 ),
-sm_bins_runs_crossed AS ',v[19],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(',v[106],') AS INTEGER) AS sm_slice FROM sm_bins_runs_marked WHERE reopen) AS few
+sm_bins_runs_crossed AS ',v[19],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(',v[108],') AS INTEGER) AS sm_slice FROM sm_bins_runs_marked WHERE reopen) AS few
 ),
 sm_bins_runs_ties AS (
 SELECT sm_slice, sm_score AS low, count(*) AS records,
-',v[96],v[97],'sm_bins_runs_bucketed AS r
-JOIN (SELECT ',v[69],'sm_bucket, sm_slice FROM sm_bins_runs_crossed) AS c ON r.sm_bucket = c.sm_bucket AND ',v[75],list_aggr(v[76][2],'string_agg',''),'
+',v[98],v[99],'sm_bins_runs_bucketed AS r
+JOIN (SELECT ',v[69],'sm_bucket, sm_slice FROM sm_bins_runs_crossed) AS c ON r.sm_bucket = c.sm_bucket AND ',v[77],list_aggr(v[78][2],'string_agg',''),'
+GROUP BY sm_slice, sm_score
+),
+sm_bins_runs_agreed AS ',v[19],'CASE WHEN NOT coalesce(count(*) = 0, FALSE)
+',v[39],'''the source changed between two reads (a count became '' || CAST(coalesce(min(seen), 0) AS VARCHAR)
+|| ''). Store a sample before you measure it.'') ELSE 0 END = 0 AS passed
+FROM sm_bins_runs_crossed LEFT JOIN (SELECT sm_slice, sum(records) AS seen FROM sm_bins_runs_ties GROUP BY sm_slice) USING (sm_slice)
+WHERE seen IS DISTINCT FROM records
+),
+sm_bins_runs AS (
+SELECT ',list_aggr([concat(x1,', ') for x1 in v[109]],'string_agg',''),'CASE WHEN n > 0 THEN low END AS low, CASE WHEN n > 0 THEN high END AS high,
+bads, goods, excluded, cum_bads, cum_goods
+FROM sm_bins_runs_marked
+WHERE NOT reopen AND ',v[110],'UNION ALL
+SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[109]],'string_agg',''),'t.low, t.low, t.bads, t.goods, t.excluded,
+cum_bads - c.bads + bads_inside,
+cum_goods - c.goods + goods_inside
+FROM (
+SELECT *, CAST(sum(CAST(bads ',v[111],v[103],v[29],'bads_inside, CAST(sum(CAST(goods ',v[111],v[103],v[29],'goods_inside
+FROM sm_bins_runs_ties
+) AS t
+JOIN sm_bins_runs_crossed AS c USING (sm_slice)
+WHERE ',v[110],'),
+sm_bins_masses AS (
+SELECT ',v[106],'all_n FROM sm_bins_runs
+),
+sm_bins_group_parts ',v[100],'CASE WHEN low ',v[112],'least(greatest(floor(',v[17],' * (cum_n - n / 2',v[107],'1e-10), 0), ',v[17],' - 1) END AS part,
+count(low) OVER (',v[101],') AS scores
+FROM sm_bins_masses
+),
+sm_bins_group_quantiles AS (
+SELECT ',v[69],'part, min(low) AS low, max(high) AS high,
+sum(bads) AS bads, sum(goods) AS goods, sum(excluded) AS excluded
+FROM sm_bins_group_parts
+GROUP BY ',v[69],'part, CASE WHEN scores <= ',v[17],' THEN low END
+),
+sm_bins ',v[100],'CAST(NULL ',v[29],'lower, CAST(NULL ',v[29],'upper,
+CASE WHEN low ',v[112],'CAST(',v[108],v[101],v[102],'ORDER BY low ',if(v[4],'DESC','ASC'),' NULLS LAST) AS BIGINT) END AS bin
+FROM sm_bins_group_quantiles
+),
+')),concat('sm_score_binning AS (
+SELECT ''score'' AS feature, ',v[113],'value FROM "sm binning"
+WHERE lower((SELECT "sm score name" FROM "sm source" LIMIT 1)) IN (lower(feature), ''"'' || lower(feature) || ''"'')
+),
+sm_stored_types AS (
+SELECT "sm score" AS sm_x1, FROM "sm source" WHERE FALSE
+),
+sm_stored_features AS (
+SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+CASE WHEN regexp_matches(f[6]',v[114],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
+f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
+FROM (SELECT unnest([
+row(1, ''score'', ''"sm score"'', FALSE, FALSE, typeof(sm_x1))]) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
+),
+sm_stored_bins_stored AS (
+SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin ',v[29],'BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
+',v[46],'CAST(s.lower ',v[42],'s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
+',v[46],'CAST(s.upper ',v[42],'s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
+CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
+nullif(s.type, '''') AS type,
+CASE WHEN s.expression <> '''' AND f.expression IS NULL
+THEN ''was fitted on the expression '' || s.expression || ''. Give it again among the features, as sql(expression, name).''
+WHEN sm_type = ''text'' AND s.kind = ''category'' AND regexp_matches(typeof(s.value), ''INT$|INTEGER$|FLOAT$|DOUBLE$|^DECIMAL'') AND coalesce(s.type, ''text'') = ''text''
+THEN ''has its categories as numbers, such as '' || s.value || '', which loses leading zeros. Load the column value as text.'' END AS problem
+FROM sm_stored_features AS f
+LEFT JOIN (FROM sm_score_binning UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
+),
+sm_stored_bins_compared AS (',v[115],'bin, kind, value, type, problem, ',v[116],'lag',v[119],'lower, -',v[23],') ELSE coalesce(lower, ',v[23],') END END AS lower,',v[116],'lead',v[119],'upper, ',v[23],') ELSE coalesce(upper, ',v[23],') END END AS upper,
+lag(coalesce(upper, ',v[23],')',v[118],'AS below,
+lead(bin',v[118],'IS NULL AS is_last,
+count(*',v[117],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+FROM sm_stored_bins_stored
+),
+sm_stored_bins_offered AS (',v[115],v[113],'value, type, 0 AS sm_added, CASE
+WHEN problem ',v[112],'problem
+WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
+WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
+WHEN CASE kind WHEN ''range',v[120],'END IS NULL
+THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
+WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
+WHEN kind = ''range'' AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+THEN ''breaks at bin '' || CAST(bin AS VARCHAR) || ''. Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
+WHEN kind = ''range'' AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+FROM sm_stored_bins_compared
+UNION ALL',v[115],'1000000 + i, CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, NULL, NULL, 1, NULL
+FROM sm_stored_features CROSS JOIN (SELECT i FROM generate_series(1, 2) AS numbers (i)) AS spare
+),
+sm_stored_bins_needed ',v[100],'min(sm_added',v[117],', kind) AS sm_lacking, min(problem',v[117],') AS sm_problem,
+max(type',v[117],') AS sm_stored_type
+FROM sm_stored_bins_offered
+),
+sm_stored_bins AS ',v[19],'sm_feature, ',v[113],'value, sm_stored_type AS type, sm_added, 0 AS sm_by_meaning,
+',v[108],'PARTITION BY sm_feature ORDER BY
+CASE kind WHEN ''range',v[120],'END,
+lower NULLS FIRST, length(value), value) AS slot
+FROM sm_stored_bins_needed
+WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
+',v[39],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+),
+sm_stored_typed_meant AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_bound,
+coalesce(CASE lower(trim(value',v[121],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_meant
+FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
+),
+sm_stored_typed ',v[100],v[122],'sm_bound',v[123],'sm_bound ',v[87],'sm_bound END AS sm_edge,
+',v[122],'sm_meant',v[123],'sm_meant ',v[87],'sm_meant END AS sm_exact
+FROM sm_stored_typed_meant
+),
+sm_stored AS (
+SELECT
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[124],'sm_feature = 1) AS sm_bin_of1,
+count',v[126],'= ''range'' THEN 1 END) AS sm_ranges1,
+min',v[126],'IN (''other'', ''unseen'') THEN slot END) AS sm_other1,
+min',v[126],'= ''missing'' THEN slot END) AS sm_missing1,
+array_agg(value ',v[127],'sm_texts1,
+array_agg(sm_edge ',v[124],v[125],'= ''range'' AND slot > 1) AS sm_edges1,
+array_agg(sm_exact ',v[127],'sm_numbers1,
+array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[123],'sm_exact ',v[87],'sm_exact END ELSE sm_exact END ',v[127],'sm_widened1,
+min(CASE WHEN sm_feature = 1 AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END) AS sm_name1,
+max',v[126],v[128],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END) AS sm_loose1,
+nullif(min',v[126],v[128],') THEN CASE
+WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
+            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[41],'sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''') AS sm_misfit1
+FROM sm_stored_typed
+),
+sm_score_bands AS (
+SELECT bin AS sm_bin, ',v[108],'ORDER BY min(slot)) - 1 AS sm_band, count(*) OVER () AS sm_bands,
+CASE WHEN count(lower) = count(*) THEN min(lower) END AS sm_lower, CASE WHEN count(upper) = count(*) THEN max(upper) END AS sm_upper
+FROM sm_stored_bins
+WHERE kind ',v[128],')
+GROUP BY bin
+HAVING CASE WHEN min(kind) = ''category''
+',v[39],'''the binning of the score has the category "'' || min(value) || ''". Give one that has ranges.'') ELSE 0 END = 0
+),
+sm_bins_bands_placed ',v[74],'coalesce(CAST(sm_bin_of1[CASE WHEN regexp_matches(typeof(sm_score)',v[114],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[129],'END IS NULL OR (NOT (isfinite(',v[129],v[21],v[129],'END))) ',v[131],'sm_numbers1, ',v[129],'END), ',v[130],'sm_widened1, ',v[129],'END),
+CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + ',v[55],'sm_score',v[40],'AND sm_edges1[16] IS NULL THEN 
+',v[132],'8] THEN 
+',v[132],'12] THEN 
+',v[132],'14] THEN ',v[132],'15] THEN 15 ELSE 14 END ELSE ',v[132],'13] THEN 13 ELSE 12 ',v[133],'10] THEN ',v[132],'11] THEN 11 ELSE 10 END ELSE ',v[132],'9] THEN 9 ELSE 8 END ',v[133],'4] THEN 
+',v[132],'6] THEN ',v[132],'7] THEN 7 ELSE 6 END ELSE ',v[132],'5] THEN 5 ELSE 4 ',v[133],'2] THEN ',v[132],'3] THEN 3 ELSE 2 END ELSE ',v[132],'1] THEN 1 ELSE 0 END END END END
+ELSE ',v[134],v[129],v[135],'END END) END ELSE CASE WHEN ',v[136],') IS NULL ',v[131],'sm_texts1, ',v[136],')),
+CASE WHEN sm_loose1 = 1 AND abs(',v[137],'END) < 9e15
+THEN coalesce(',v[130],'sm_numbers1, ',v[137],'END),
+CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[134],v[137],v[135],'END)
+WHEN sm_ranges1 > 0 ',v[39],'sm_name1 || '', such as "'' || ',v[136],')
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) END END] AS BIGINT), NULL) AS sm_bin
+FROM sm_rows AS r CROSS JOIN sm_stored
+),
+sm_bins_bands ',v[74],'sm_band, sm_bands, sm_lower, sm_upper
+FROM sm_bins_bands_placed AS r ',v[138],'sm_bin = r.sm_bin
+),
+sm_bins_rows AS NOT ',v[19],v[69],'sm_score, CASE WHEN sm_bad ',v[112],'sm_band END AS sm_band, ',v[96],'sm_bad END AS sm_bad
+FROM sm_bins_bands
+),
+sm_bins_counts AS (
+SELECT ',v[69],'sm_band, ',v[97],v[98],v[99],'sm_bins_rows
+GROUP BY ',v[69],'sm_band
+),
+sm_bins AS (
+SELECT c.*, CAST(',if(v[4],'sm_bands - c.sm_band','c.sm_band + 1'),' AS BIGINT) AS bin, sm_lower AS lower, sm_upper AS upper
+FROM sm_bins_counts AS c ',v[138],'sm_band = c.sm_band
+),
+')),'sm_cumulative ',v[100],'bads + goods AS n,
+sum(bads) OVER (',v[101],v[102],v[139],'cum_bads,
+sum(bads) OVER (',v[101],') AS all_bads,
+sum(goods) OVER (',v[101],v[102],v[139],'cum_goods,
+sum(goods) OVER (',v[101],') AS all_goods
+FROM sm_bins
+),
+sm_result ',v[100],'CAST(low ',v[29],'score_min, CAST(high ',v[29],'score_max',if(v[11],concat(',
+CASE low',list_aggr([concat(if((try_cast(fmod((i1+(-1)),5) AS INT8)=4),'
+',''),' WHEN ',i1,' THEN ''',replace(x1[1],'''',''''''),'''') for x1,i1 in v[10]],'string_agg',''),' END AS grade'),''),',
+n / nullif(all_bads + all_goods, 0) AS share, bads / nullif(n, 0) AS bad_rate,
+bads / nullif(n',v[140],'lift,
+cum_bads / nullif(cum_bads + cum_goods',v[140],'cum_lift,
+(cum_bads + cum_goods) / nullif((all_bads + all_goods), 0) AS cum_share,
+cum_bads / nullif(all_bads, 0) AS cum_bad_share,
+cum_goods / nullif(all_goods, 0) AS cum_good_share,
+abs(cum_bads / nullif(all_bads, 0) - cum_goods / nullif(all_goods, 0)) AS gap
+FROM sm_cumulative
+WHERE bin IS NOT NULL',if(v[76],' OR all_bads + all_goods = 0',''),'
+)
+SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['bin','score_min','score_max','n','bads','goods','share','bad_rate','cum_share','cum_bad_share','cum_good_share','gap','lift','cum_lift','lower','upper'],lower(x1)),'_group','')),'"','""'),'",
+') for x1,i1 in v[7]],'string_agg',''),'bin, score_min, score_max, CAST(n AS BIGINT) AS n,
+CAST(bads AS BIGINT) AS bads, CAST(goods AS BIGINT) AS goods, share, bad_rate,
+cum_share, cum_bad_share, cum_good_share, gap,
+lift, cum_lift, lower, upper',if(v[11],', grade',''),'
+FROM sm_result
+',if((len(if(v[141],v[7],['bin']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[7]],'string_agg',''),if(v[141],', ',''),'bin
+'),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],(v[2]='bad'),(v[2]='good'),v[3],v[4],v[5],((v[5]<0) OR (v[5]>2000)),v[7],v[8],v[9],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[9]]],v[10],v[11],(v[11]='width'),v[14],v[15],v[16],v[17],v[19],concat('isfinite(',v[18],v[19],v[18],'END) THEN ',v[18],v[20]),v[21],v[22],v[23],v[24],v[25],v[26],v[27],v[28],v[29],v[30],concat('nullif(lower(trim(CAST',v[30],'))), ''nan'') '),(len(v[3])>0),'NOT coalesce(CASE WHEN ',list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[21],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[22],v[23],v[24],x1[3],v[25],v[26],'CAST(''',x1[3],''' ',v[27],v[28],x1[3],v[29])))) for x1,i1 in v[3]],'string_agg',''),list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[3]],'string_agg',''),v[31],v[32],v[33],'IS NOT NULL AND NOT (NOT (isfinite(','AS DOUBLE)) OR isinf(CAST(',v[35],v[36],(len(if(v[35],v[36],v[34]))>0),v[37],concat('coalesce(',v[37],v[38],v[19],v[38],'END) THEN ',v[38],v[20]),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[21],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[25],v[26],'CAST(''',x2[2],''' ',v[27],v[28],x2[2],v[29])))) for x2,i2 in x1[2]] for x1 in [row(v[39],v[34]),row(v[39],v[36]),row(v[39],v[40]),row(v[41],v[34]),row(v[41],v[36]),row(v[41],v[40])]],'),
+nullif(lower','(trim(CAST(("sm label") AS VARCHAR))), ''nan'') IN (',list_aggr(v[42][1],'string_agg',''),list_aggr(v[42][2],'string_agg',''),(len(if(v[35],v[34],v[36]))>0),list_aggr(v[42][3],'string_agg',''),v[43],'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','(replace(lower(trim(sm_stray)), ''-0.0'', ''0.0'')',concat('
+',v[32],'''label '' || ','(SELECT "sm label name" FROM "sm source" LIMIT 1) || '' has the '),'''"'' || array_to_string(list_sort(list_distinct(list(sm_stray)))[:20], ''", "'') || ''"''
+|| ',concat(v[37],v[44],v[19],v[44],'END) THEN ',v[44],v[20]),'nullif(lower(trim(CAST(sm_label AS VARCHAR))), ''nan'') IN (',(len(if(v[8],if(("grades" ISNULL),[],[row(0,row(x1[1],x1[2]),NULL) for x1 in v[6]]),if(v[12],[row(1,NULL,x1) for x1 in v[13]],[])))>0),concat('AS NOT ',v[16],'*, '),'CASE WHEN sm_bad IS NULL THEN ',v[45],concat('WHEN ',v[45],') '),'WHEN typeof(sm_score) = ''FLOAT'' AND abs(',v[46],list_aggr([concat(x1,', ') for x1 in v[46]],'string_agg',''),'(CASE WHEN sm_bad IS NOT NULL AND abs',concat('(',v[45],')) < CAST(''Infinity'' AS DOUBLE'),concat(') THEN ',v[45],') END) AS '),v[47],concat('AS NOT ',v[16],'r.*, '),(v[14]-1),v[48],if(v[48],'','TRUE'),[[concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(' IS NOT DISTINCT FROM s.',v[46]),row(' IS NOT DISTINCT FROM c.',v[46])]],v[50],concat(v[49],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[50]),' - sm_least / ',') * (sm_edge',concat('))
+WHEN abs(floor(',v[50]),concat('))
+* ',v[51],') + 0.5)
+/ ',v[51],')
+'),concat(')))
+<= ',v[49],'* '),concat('CASE WHEN sm_single THEN 1e-7 ELSE 1e-15 END
+THEN floor(',v[50]),'AS REAL) AS DOUBLE) ELSE ',v[52],'CAST(NULL AS DOUBLE)',(len(v[15])>0),list_aggr([concat(if((try_cast(fmod((i1+(-1)),4) AS INT8)=3),'
+',''),' WHEN ',i1,' THEN CAST(''',x1,v[25]) for x1,i1 in v[15]],'string_agg',''),(v[52]-1),' AND sm_least < sm_most
+THEN CASE WHEN ',') * (sm_band',') * (sm_band + 1',v[53],concat(v[53],'min(sm_score) END AS low, ',v[53],'max(sm_score) END AS high,
+'),'CAST(coalesce(sum(sm_bad), 0',') AS DOUBLE) AS bads,
+CAST(count(sm_bad) - coalesce(sum(sm_bad), 0) AS DOUBLE) AS goods,
+count(*) - count(sm_bad) AS excluded
+FROM ','AS (
+SELECT *, ',list_aggr(v[47][2],'string_agg',''),if(v[48],' ',''),v[54],concat('ORDER BY sm_bucket ',v[54],v[27]),if(v[48],'
+',' '),'*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ',') / nullif(all_n, 0) + ','row_number() OVER (',(v[46]||['all_bads','all_goods']),'(SELECT passed FROM sm_bins_runs_agreed)
+','AS BIGINT)) OVER (PARTITION BY sm_slice ORDER BY low ',v[55],'bin, kind, lower, upper, ',', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^','
+SELECT sm_feature, feature, ','
+CASE WHEN kind = ''range'' THEN CASE WHEN ',v[56],v[57],concat('(bin',v[57],'IS NULL
+THEN nullif('),''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ',v[58],'CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
+THEN CAST(CAST(',v[59],v[60],concat('(CASE WHEN ',v[60]),concat(v[59],'sm_feature = 1 AND kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',concat(v[43],'sm_score',v[33],'THEN ',v[45],')
+WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[61],'INTERVAL)) / 86400
+ELSE CASE WHEN typeof(sm_score) LIKE ''%ZONE'' THEN ',v[61],'TIMESTAMPTZ)) ELSE ',v[61],'TIMESTAMP)) END '),v[62],concat('THEN sm_missing1
+WHEN sm_misfit1 ',concat(v[55],v[31],'sm_name1 || '', but its bins are of the type ''
+|| sm_misfit1 || ''. Cast it to that type.'')
+ELSE coalesce(',v[62])),v[63],concat('END END ELSE 
+',v[63]),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','END >= sm_edges1[found + step] THEN found + step ELSE found END, 0), 0) ',v[64],concat('CASE lower(trim(',concat(v[64],')',v[58],v[64],')) AS DOUBLE) ')),'LEFT JOIN sm_score_bands AS b ON b.','ORDER BY bin ROWS UNBOUNDED PRECEDING) AS ',', 0) / (nullif(all_bads, 0) / nullif(all_bads + all_goods, 0)) AS ',(len(v[4])>0)) for v in [row(v[1],("higher_is"::TEXT),if(("special" ISNULL),[],if((json_type(v[2])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[2])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[2],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[3][1]])),v[4],len(v[4]),v[5],v[6],v[7],[x1[1] for x1 in v[6]],v[8],("method"::TEXT),v[9],v[10],v[11],if(v[9],v[10],[]),'MATERIALIZED (
+SELECT ',v[14],concat(v[12],'score")',v[13],v[14],') '),'END) OR isinf(','END END IN (','CAST(''Infinity'' AS DOUBLE)',v[15],'typeof(("sm score")',v[16],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(','AS DOUBLE) AS ','REAL) AS DOUBLE) ELSE CAST(''',''' AS DOUBLE) END','(("sm score") AS VARCHAR',v[17],concat('THEN ',v[17]),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ',v[18],(len(v[18])>0),v[19],'CASE WHEN isfinite(',concat(v[12],'label")',v[13],'("sm label") AS DOUBLE) '),concat(v[12],'label")',v[16]),v[20],concat(v[21],v[16]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[18]),row(v[19]),row(v[20])]],'CASE WHEN regexp_full_match(typeof(',concat(v[21],v[13],'sm_label AS DOUBLE) '),v[22],v[23],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[23]),row('PARTITION BY ',v[23])]],(len(v[23])>0),concat(v[24],') '),'(sm_least + (sm_most / ',concat('power(CAST(10 AS DOUBLE), greatest(0, CASE WHEN sm_single THEN 5 ELSE 12 END - floor(log10(',v[24],'))))'),if(v[7],v[8],v[11]),'CASE WHEN sm_band IS NOT NULL THEN ','ASC ROWS UNBOUNDED PRECEDING) ','IS NOT NULL THEN ',v[25],concat(v[25],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
+ELSE TRY_CAST(trim(','ORDER BY slot) FILTER (WHERE ','sm_feature = 1 AND kind ','epoch(TRY_CAST(sm_score AS ','sm_ranges1 + array_position(',concat(v[15],v[22],') >= sm_edges1['),'CAST(sm_score AS VARCHAR') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(len(v[6])>0),len(v[6]),v[7],v[8],if(v[7],(len(v[8])+1),try_cast(v[1] AS INT8)),'CASE WHEN typeof(("sm ',') <> ''VARCHAR'' THEN TRY_CAST(','("sm score") AS DOUBLE','CASE WHEN ',') = ''FLOAT'' AND abs(CAST(''','error(''sqlmetrics: '' || ',v[9],v[10],(v[9]||v[10]),'CASE WHEN typeof(sm_label','CAST(sm_score AS DOUBLE',[concat('sm_g',i1) for x1,i1 in v[4]],'greatest(abs(sm_least), abs(sm_most)',') OVER (PARTITION BY sm_feature') for v in [row(v[1],v[2],v[3],if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),v[4],if(("grades" ISNULL),[],v[4]),(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),if(("bad" ISNULL),[],v[3][3]),if(("good" ISNULL),[],v[3][4])) for v in [row(to_json("bins"),v[1],v[2],v[2][2]) for v in [row(v[1],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[2][3]),row(v[2][4])]]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(v[1]),row(to_json("grades")),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]]][1])
+),
+("source", "score", "label", "weight", "by" := NULL, "bins" := 10, "method" := 'quantile', "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL, "binning" := NULL) AS TABLE (
+WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(source)), "sm binning" AS NOT MATERIALIZED (SELECT * FROM query_table(coalesce("binning", source)))
+FROM query([concat(if(regexp_full_match(v[1],'(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\])|\{("([^"\\]|\\.)*":(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\]),?)*\}'),'',error(concat(v[2],ifnull("bins"::TEXT,'NULL'),'. Give a count or a list of edges, for every feature or for each by name.'))),if(("method" ISNULL),error(concat('sqlmetrics: method is ',ifnull("method"::TEXT,'NULL'),'. Give text.')),''),if(("higher_is" ISNULL),error(concat('sqlmetrics: higher_is is ',ifnull("higher_is"::TEXT,'NULL'),'. Give text.')),''),if((try_cast("counts"::TEXT AS BOOL) NOTNULL),'',error(concat('sqlmetrics: counts is ',ifnull("counts"::TEXT,'NULL'),'. Give true or false.'))),if((("where" ISNULL) OR (typeof("where")='VARCHAR')),'',error(concat('sqlmetrics: where is ',"where",'. Give it in quotes, as text.'))),if((v[4] OR v[5]),'',error(concat('sqlmetrics: higher_is is "',v[3],'". Use one of: bad, good.'))),list_aggr([concat(if((x1[1] ISNULL),'',error(concat('sqlmetrics: special names "',x1[1],'", but there is only the score. Give its codes as a list.')))) for x1 in v[6]],'string_agg',''),if(v[9],error(concat('sqlmetrics: by names ',v[8],' columns. Give from 0 to 2,000 in one call.')),''),if(((NOT v[9]) AND (len(list_filter(v[7],lambda x1,i1:(list_position(v[7],v[7][i1])=i1)))<v[8])),error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[7],'string_agg',', '),'. Give each once.')),''),if((v[11] AND v[5]),error('sqlmetrics: grades run from the safest to the riskiest, so higher_is cannot be "good". Give grades in that order, and leave higher_is out.'),''),if((v[11] AND (len(list_filter(v[13],lambda x1,i1:(list_position(v[13],v[13][i1])=i1)))<v[14])),error(concat('sqlmetrics: grades names a grade twice: ',list_aggr(v[12],'string_agg',', '),'. Give each once; letter case is ignored.')),''),if((json_type(v[1])='OBJECT'),error(concat(v[2],("bins"::TEXT),'. Give a number of bins, or a list of numeric edges.')),''),if(((v[15]='quantile') OR v[16]),'',error(concat('sqlmetrics: method is "',v[15],'". Use one of: quantile, width.'))),if((((v[17]>=1) AND (v[17]<=1000)) AND (try_cast(fmod(v[17],1) AS INT8)=0)),'',error(concat(v[2],v[17],'. Give a whole number from 1 to 1,000.'))),list_aggr([concat(if(((NOT ((x1>(-1e+308)) AND (x1<1e+308))) OR ((NOT (i1=1)) AND (x1<=v[18][if(((i1+(-1))-1)<0,((i1+(-1))-1),((i1+(-1))-1)+1)]))),error(concat('sqlmetrics: bins has the edge ',x1,'. Give finite edges, sorted in strictly ascending order.')),'')) for x1,i1 in v[18]],'string_agg',''),if(((NOT ("binning" ISNULL)) AND v[11]),error('sqlmetrics: each grade is a bin already, so a binning cannot apply. Leave it out.'),''),concat('WITH
+sm_rows_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT '),v[19],if(v[11],concat('CASE',list_aggr([concat('
+WHEN coalesce(CASE WHEN ',v[22],if((x1[2] ISNULL),v[23],if((((fmod(x1[2],1)=0) AND (x1[2]<1e+15)) AND (x1[2]>(-1e+15))),concat(try_cast(trunc(x1[2]) AS INT8)),concat(v[24],v[25],v[26],x1[2],v[27],v[28],v[29],x1[2],v[30],v[31],v[29],x1[2],v[32]))),'),
+',v[34],'IN (',if(((NOT (x1[2] ISNULL)) AND (x1[2]=1)),'''1'', ''true''',if(((NOT (x1[2] ISNULL)) AND (x1[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[1],'''',''''''),'''))'))),')) THEN ',i1) for x1,i1 in v[10]],'string_agg',''),'
+WHEN ',if(v[35],concat(v[36],v[22],v[37],'),
+',v[34],'IN (',v[38],')) AND '),''),v[34],'IS NOT NULL
+',v[40],'''score '' || "sm score name" || '' has the value "'' || CAST',v[33],') || ''",''
+|| '' which is not among the grades. Add it, or filter those rows out.'') END'),concat('CASE WHEN regexp_full_match(',v[25],v[41],'THEN ("sm score")
+ELSE ',v[39],'''score '' || "sm score name" || '' is '' || ',v[25],') || '', such as '' || coalesce(CAST',v[33],'), ''NULL'')
+|| ''. Cast it to a number, or give its grades.'') END')),' AS sm_score,
+',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_g',i1,',
+') for x1,i1 in v[7]],'string_agg',''),v[42],'AS sm_weight,
+"sm label" AS sm_label,
+CASE WHEN ',if(v[35],concat(v[36],v[22],v[37],'),
+',v[34],'IN (',v[38],'))'),if(v[11],concat(v[34],'IS NOT NULL'),concat(v[24],v[25],') IN (''FLOAT'', ''DOUBLE'') THEN ("sm score") ',v[43],'CAST(("sm score") ',v[44],v[20],')))) ELSE ("sm score") IS NOT NULL END'))),'
+AND ',v[42],'<> 0
+THEN ',if(v[47],concat(v[24],v[49],list_aggr(v[50][1],'string_agg',''),v[51],v[52],v[53],')) THEN 1
+WHEN ',v[49],list_aggr(v[50][2],'string_agg',''),v[51],v[52],v[54],')) THEN 0 END'),concat(if(v[55],concat('CAST(',if((len(v[46])>0),'NOT ',''),v[49],list_aggr(v[50][3],'string_agg',''),v[51],v[52],v[56],'))'),concat('CAST(',v[57],'("sm label")',v[58],'("sm label") AS BIGINT) = 1 ELSE ',v[49],'1),
+nullif(lower',v[52],'''1'', ''true'')) END')),' AS INTEGER)')),' END AS sm_bad
+FROM "sm source"
+',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
+'),''),'),
+sm_rows_guards AS ',v[19],'CASE',if(if(v[55],(NOT v[47]),v[55]),concat(' WHEN min',v[59],') <> max',v[59],')',v[61],'values '' || ',v[62],''' besides the ',if(v[45],'bad','good'),' ones. Give both bad and good; other values are then left out.'')'),concat(' WHEN count(sm_stray) > 0',v[61],'value '' || ',v[62],'''',if(v[45],' in both bad and good. Give it in one.',', which is not 0, 1, true or false. Name the bad values with bad, and the good ones with good.'),''')')),'
+WHEN min(sm_weight) < 0 OR max(sm_weight) = ',v[23],'
+',v[40],'''weight '' || (SELECT "sm weight ',v[60],'value ''
+|| CAST(CASE WHEN min(sm_weight) < 0 THEN min(sm_weight) ELSE max(sm_weight) END AS VARCHAR)
+|| ''. A weight cannot be negative or infinite: correct those rows or filter them out.'')
+ELSE 0 END = 0 AS passed
+FROM (
+SELECT CAST(sm_label AS VARCHAR) AS sm_stray
+FROM (SELECT DISTINCT sm_label FROM sm_rows_read)
+WHERE ',if(v[47],concat('coalesce(',v[63],list_aggr(v[50][4],'string_agg',''),'),
+',v[64],v[53],'))
+AND coalesce(',v[63],list_aggr(v[50][5],'string_agg',''),'),
+',v[64],v[54],'))'),if(v[55],concat('NOT coalesce(',v[63],list_aggr(v[50][6],'string_agg',''),'),
+',v[64],v[56],'))'),concat(v[57],'sm_label',v[58],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT coalesce(',v[63],'0, 1),
+',v[64],'''0'', ''false'', ''1'', ''true'')) END'))),'
+UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
+)
+),
+sm_rows AS NOT ',v[19],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+),
+',if(("binning" ISNULL),if(if(v[65],v[65],v[16]),concat('sm_bins_bands',if(v[65],concat(' ',v[66],v[67],'NULL
+',list_aggr([concat(v[69],'< CASE ',v[70],v[29],x1,v[27],v[28],v[29],x1,v[30],v[31],v[29],x1,''' AS DOUBLE) END THEN ',(i1+(-1)),'
+') for x1,i1 in if(v[11],[],v[18])],'string_agg',''),'ELSE ',if(v[11],'sm_score - 1',concat(len(v[18]))),' END AS sm_band
+FROM sm_rows
+),
+'),concat('_spans AS (
+SELECT ',v[72],'bool_or(typeof(sm_score) = ''FLOAT'') AS sm_single,
+min',v[73],v[74],'sm_least,
+max',v[73],v[74],'sm_most
+FROM sm_rows',list_aggr(v[75][1],'string_agg',''),'
+),
+sm_bins_bands_places ',v[76],'sm_least, sm_most, sm_single,
+',v[67],'NULL WHEN NOT coalesce(sm_least < sm_most, FALSE) THEN ',if(v[4],v[77],0),' + 0.5
+',v[69],'<= sm_least THEN 0.5 ',v[69],'>= sm_most THEN ',v[77],' + 0.5
+ELSE (',v[68],') / 2 - sm_least / 2) / (sm_most / 2 - sm_least / 2) * ',v[17],' END AS sm_place
+FROM sm_rows AS r
+LEFT JOIN sm_bins_bands_spans AS s ON ',v[79],list_aggr(v[80][1],'string_agg',''),'
+),
+sm_bins_bands_nearest ',v[66],'floor(sm_place + 0.5) AS sm_edge FROM sm_bins_bands_places
+),
+sm_bins_bands ',v[66],'CAST(CASE WHEN sm_place IS NULL THEN NULL WHEN sm_edge >= ',v[17],' THEN ',v[77],'
+WHEN sm_edge = 0 OR abs(sm_place - sm_edge) > 0.25 THEN floor(sm_place)
+',v[69],'< CASE ',v[70],v[24],v[82],v[17],v[83],v[17],v[84],v[85],v[17],v[83],v[17],v[84],v[86],'- ',v[81],v[17],v[83],v[17],v[84],v[87],v[88],v[17],v[83],v[17],v[84],v[86],'ELSE ',v[81],v[17],v[83],v[17],') * (sm_edge)) END',v[28],v[24],v[82],v[17],v[83],v[17],v[84],v[85],v[17],v[83],v[17],v[84],v[86],'- ',v[81],v[17],v[83],v[17],v[84],v[87],v[88],v[17],v[83],v[17],v[84],v[86],'ELSE ',v[81],v[17],v[83],v[17],') * (sm_edge)) END AS REAL',v[31],v[24],v[82],v[17],v[83],v[17],v[84],v[85],v[17],v[83],v[17],v[84],v[86],'- ',v[81],v[17],v[83],v[17],v[84],v[87],v[88],v[17],v[83],v[17],v[84],v[86],'ELSE ',v[81],v[17],v[83],v[17],') * (sm_edge)) END END THEN sm_edge - 1
+ELSE sm_edge END AS INTEGER) AS sm_band
+FROM sm_bins_bands_nearest
+),
+')),'sm_bins AS (
+SELECT ',v[72],'CAST(',if(v[4],concat(v[89],' - sm_band'),'sm_band + 1'),' AS BIGINT) AS bin,
+',if(v[11],v[90],concat(if(v[91],concat('CASE sm_band',v[92]),concat('CASE WHEN sm_band BETWEEN 1 AND ',v[93],v[94],v[82],v[89],v[83],v[89],v[95],v[85],v[89],v[83],v[89],v[95],v[86],'- ',v[81],v[89],v[83],v[89],v[95],v[87],v[88],v[89],v[83],v[89],v[95],v[86],'ELSE ',v[81],v[89],v[83],v[89],') * (sm_band)) END')),' END')),' AS lower,
+',if(v[11],v[90],concat(if(v[91],concat('CASE sm_band + 1',v[92]),concat('CASE WHEN sm_band + 1 BETWEEN 1 AND ',v[93],v[94],v[82],v[89],v[83],v[89],v[96],v[85],v[89],v[83],v[89],v[96],v[86],'- ',v[81],v[89],v[83],v[89],v[96],v[87],v[88],v[89],v[83],v[89],v[96],v[86],'ELSE ',v[81],v[89],v[83],v[89],') * (sm_band + 1)) END')),' END')),' AS upper,
+',v[98],v[99],'sm_bins_bands
+GROUP BY ',v[72],'sm_band',if(v[65],'',', sm_least, sm_most, sm_single'),'
+),
+'),concat('sm_bins_runs_pivot AS ',v[19],'coalesce(1.5 * quantile_disc(x, 0.05) - 0.5 * quantile_disc(x, 0.5), 0) AS sm_pivot,
+2 ** (42',if(v[78],concat(' + (
+SELECT least(greatest(round(log2(1e7 * (approx_count_distinct(hash(',list_aggr(v[71],'string_agg',', '),')) + 1) / (count(*) + 1)) / 2), 0), 6) FROM sm_rows
+)'),''),') + 1 AS sm_split
+FROM (SELECT ',v[68],') AS x FROM sm_rows LIMIT 2000)
+WHERE abs(x) < 1e280
+),
+sm_bins_runs_bucketed ',v[66],v[67],'1e-1 ELSE CASE WHEN abs(sm_distance) >= 9.7453140114e288 THEN sm_distance
+ELSE sm_distance * sm_split - (sm_distance * sm_split - sm_distance) END END AS sm_bucket
+FROM (SELECT *, ',v[68],') - sm_pivot AS sm_distance FROM sm_rows CROSS JOIN sm_bins_runs_pivot)
+),
+sm_bins_runs_buckets AS (
+SELECT ',v[72],'sm_bucket, min(sm_score) AS low, max(sm_score) AS high',v[100],'GROUP BY ',v[72],'sm_bucket
+),
+sm_bins_runs_offsets ',v[101],'sum(bads) OVER (',v[102],v[103],v[105],'cum_bads,',v[106],'sum(bads) OVER (',v[102],v[107],v[102],v[103],v[105],'cum_goods,',v[106],'sum(goods) OVER (',v[102],') AS all_goods
+FROM sm_bins_runs_buckets
+),
+sm_bins_runs_masses AS (
+SELECT o.',v[108],'all_n
+FROM sm_bins_runs_offsets AS o
+),
+sm_bins_runs_marked ',v[101],'n > 0 AND low < high AND coalesce((least(greatest(floor(',v[17],' * (cum_n - n',v[109],'-1e-9), 0), ',v[17],' - 1)
+<> least(greatest(floor(',v[17],' * (cum_n',v[109],'1e-9), 0), ',v[17],' - 1)
+OR count(CASE WHEN n > 0 THEN 1 END) OVER (',v[102],') <= ',v[17],'), FALSE) AS reopen
+FROM sm_bins_runs_masses
+),
+sm_bins_runs_crossed AS ',v[19],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(',v[110],') AS INTEGER) AS sm_slice FROM sm_bins_runs_marked WHERE reopen) AS few
+),
+sm_bins_runs_ties AS (
+SELECT sm_slice, sm_score AS low',v[100],'AS r
+JOIN (SELECT ',v[72],'sm_bucket, sm_slice FROM sm_bins_runs_crossed) AS c ON r.sm_bucket = c.sm_bucket AND ',v[79],list_aggr(v[80][2],'string_agg',''),'
 GROUP BY sm_slice, sm_score
 ),
 sm_bins_runs_agreed AS ',v[19],'CASE WHEN NOT coalesce(count(*) = 0, FALSE)
@@ -1128,38 +1460,38 @@ FROM sm_bins_runs_crossed LEFT JOIN (SELECT sm_slice, sum(records) AS seen FROM 
 WHERE seen IS DISTINCT FROM records
 ),
 sm_bins_runs AS (
-SELECT ',list_aggr([concat(x1,', ') for x1 in v[107]],'string_agg',''),'CASE WHEN n > 0 THEN low END AS low, CASE WHEN n > 0 THEN high END AS high,
+SELECT ',list_aggr([concat(x1,', ') for x1 in v[111]],'string_agg',''),'CASE WHEN n > 0 THEN low END AS low, CASE WHEN n > 0 THEN high END AS high,
 bads, goods, excluded, cum_bads, cum_goods
 FROM sm_bins_runs_marked
-WHERE NOT reopen AND ',v[108],'UNION ALL
-SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[107]],'string_agg',''),'t.low, t.low, t.bads, t.goods, t.excluded,
+WHERE NOT reopen AND ',v[112],'UNION ALL
+SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[111]],'string_agg',''),'t.low, t.low, t.bads, t.goods, t.excluded,
 cum_bads - c.bads + bads_inside,
 cum_goods - c.goods + goods_inside
 FROM (
-SELECT *, CAST(sum(CAST(bads ',v[109],v[101],v[31],'bads_inside, CAST(sum(CAST(goods ',v[109],v[101],v[31],'goods_inside
+SELECT *, sum(bads',v[113],'bads_inside, sum(goods',v[113],'goods_inside
 FROM sm_bins_runs_ties
 ) AS t
 JOIN sm_bins_runs_crossed AS c USING (sm_slice)
-WHERE ',v[108],'),
+WHERE ',v[112],'),
 sm_bins_masses AS (
-SELECT ',v[104],'all_n FROM sm_bins_runs
+SELECT ',v[108],'all_n FROM sm_bins_runs
 ),
-sm_bins_group_parts ',v[98],'CASE WHEN low ',v[110],'least(greatest(floor(',v[17],' * (cum_n - n / 2',v[105],'1e-10), 0), ',v[17],' - 1) END AS part,
-count(low) OVER (',v[99],') AS scores
+sm_bins_group_parts ',v[101],'CASE WHEN low ',v[114],'least(greatest(floor(',v[17],' * (cum_n - n / 2',v[109],'1e-10), 0), ',v[17],' - 1) END AS part,
+count(low) OVER (',v[102],') AS scores
 FROM sm_bins_masses
 ),
 sm_bins_group_quantiles AS (
-SELECT ',v[69],'part, min(low) AS low, max(high) AS high,
+SELECT ',v[72],'part, min(low) AS low, max(high) AS high,
 sum(bads) AS bads, sum(goods) AS goods, sum(excluded) AS excluded
 FROM sm_bins_group_parts
-GROUP BY ',v[69],'part, CASE WHEN scores <= ',v[17],' THEN low END
+GROUP BY ',v[72],'part, CASE WHEN scores <= ',v[17],' THEN low END
 ),
-sm_bins ',v[98],'CAST(NULL ',v[31],'lower, CAST(NULL ',v[31],'upper,
-CASE WHEN low ',v[110],'CAST(',v[106],v[99],v[100],'ORDER BY low ',if(v[4],'DESC','ASC'),' NULLS LAST) AS BIGINT) END AS bin
+sm_bins ',v[101],'CAST(NULL AS DOUBLE) AS lower, CAST(NULL AS DOUBLE) AS upper,
+CASE WHEN low ',v[114],'CAST(',v[110],v[102],v[103],'ORDER BY low ',if(v[4],'DESC','ASC'),' NULLS LAST) AS BIGINT) END AS bin
 FROM sm_bins_group_quantiles
 ),
 ')),concat('sm_score_binning AS (
-SELECT ''score'' AS feature, ',v[111],'value FROM "sm binning"
+SELECT ''score'' AS feature, ',v[115],'value FROM "sm binning"
 WHERE lower((SELECT "sm score name" FROM "sm source" LIMIT 1)) IN (lower(feature), ''"'' || lower(feature) || ''"'')
 ),
 sm_stored_types AS (
@@ -1167,340 +1499,7 @@ SELECT "sm score" AS sm_x1, FROM "sm source" WHERE FALSE
 ),
 sm_stored_features AS (
 SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6], ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
-WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
-f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
-FROM (SELECT unnest([
-row(1, ''score'', ''"sm score"'', FALSE, FALSE, typeof(sm_x1))]) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
-),
-sm_stored_bins_stored AS (
-SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin ',v[31],'BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-',v[20],'CAST(s.lower ',v[44],'s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
-',v[20],'CAST(s.upper ',v[44],'s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
-CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
-nullif(s.type, '''') AS type,
-CASE WHEN s.expression <> '''' AND f.expression IS NULL
-THEN ''was fitted on the expression '' || s.expression || ''. Give it again among the features, as sql(expression, name).''
-WHEN sm_type = ''text'' AND s.kind = ''category'' AND regexp_matches(typeof(s.value), ''INT$|INTEGER$|FLOAT$|DOUBLE$|^DECIMAL'') AND coalesce(s.type, ''text'') = ''text''
-THEN ''has its categories as numbers, such as '' || s.value || '', which loses leading zeros. Load the column value as text.'' END AS problem
-FROM sm_stored_features AS f
-LEFT JOIN (FROM sm_score_binning UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
-),
-sm_stored_bins_compared AS (',v[112],'bin, kind, value, type, problem, ',v[113],'lag',v[116],'lower, -',v[24],')) ELSE coalesce(lower, ',v[24],')) END END AS lower,',v[113],'lead',v[116],'upper, ',v[24],')) ELSE coalesce(upper, ',v[24],')) END END AS upper,
-lag(coalesce(upper, ',v[24],'))',v[115],'AS below,
-lead(bin',v[115],'IS NULL AS is_last,
-count(*',v[114],', value, CASE WHEN value IS NULL THEN kind END) AS alike
-FROM sm_stored_bins_stored
-),
-sm_stored_bins_offered AS (',v[112],v[111],'value, type, 0 AS sm_added, CASE
-WHEN problem ',v[110],'problem
-WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
-WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN CASE kind WHEN ''range',v[117],'END IS NULL
-THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
-WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN kind = ''range'' AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
-THEN ''breaks at bin '' || CAST(bin AS VARCHAR) || ''. Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN kind = ''range'' AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
-FROM sm_stored_bins_compared
-UNION ALL',v[112],'1000000 + i, CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, NULL, NULL, 1, NULL
-FROM sm_stored_features CROSS JOIN (SELECT i FROM generate_series(1, 2) AS numbers (i)) AS spare
-),
-sm_stored_bins_needed ',v[98],'min(sm_added',v[114],', kind) AS sm_lacking, min(problem',v[114],') AS sm_problem,
-max(type',v[114],') AS sm_stored_type
-FROM sm_stored_bins_offered
-),
-sm_stored_bins AS ',v[19],'sm_feature, ',v[111],'value, sm_stored_type AS type, sm_added, 0 AS sm_by_meaning,
-',v[106],'PARTITION BY sm_feature ORDER BY
-CASE kind WHEN ''range',v[117],'END,
-lower NULLS FIRST, length(value), value) AS slot
-FROM sm_stored_bins_needed
-WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
-',v[40],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
-),
-sm_stored_typed_meant AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_bound,
-coalesce(CASE lower(trim(value',v[118],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_meant
-FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
-),
-sm_stored_typed ',v[98],v[119],'sm_bound',v[120],'sm_bound ',v[85],'sm_bound END AS sm_edge,
-',v[119],'sm_meant',v[120],'sm_meant ',v[85],'sm_meant END AS sm_exact
-FROM sm_stored_typed_meant
-),
-sm_stored AS (
-SELECT
-array_agg(coalesce(CAST(bin AS DOUBLE), 1e300) ',v[121],'sm_feature = 1) AS sm_bin_of1,
-bool_or(',v[122],'sm_worded) AS sm_worded1,
-count',v[124],'= ''range'' THEN 1 END) AS sm_ranges1,
-min',v[124],'IN (''other'', ''unseen'') THEN slot END) AS sm_other1,
-min',v[124],'= ''missing'' THEN slot END) AS sm_missing1,
-array_agg(value ',v[125],'sm_texts1,
-array_agg(sm_edge ',v[121],v[123],'= ''range'' AND slot > 1) AS sm_edges1,
-array_agg(sm_exact ',v[125],'sm_numbers1,
-array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[120],'sm_exact ',v[85],'sm_exact END ELSE sm_exact END ',v[125],'sm_widened1,
-min(CASE WHEN ',v[122],'slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END) AS sm_name1,
-max',v[124],v[126],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END) AS sm_loose1,
-nullif(min',v[124],v[126],') THEN CASE
-WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[43],'sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''') AS sm_misfit1
-FROM sm_stored_typed
-),
-sm_score_bands AS (
-SELECT bin AS sm_bin, ',v[106],'ORDER BY min(slot)) - 1 AS sm_band, count(*) OVER () AS sm_bands,
-CASE WHEN count(lower) = count(*) THEN min(lower) END AS sm_lower, CASE WHEN count(upper) = count(*) THEN max(upper) END AS sm_upper
-FROM sm_stored_bins
-WHERE kind ',v[126],')
-GROUP BY bin
-HAVING CASE WHEN min(kind) = ''category''
-',v[40],'''the binning of the score has the category "'' || min(value) || ''". Give one that has ranges.'') ELSE 0 END = 0
-),
-sm_bins_bands_placed ',v[72],'coalesce(CAST(nullif(least(sm_bin_of1[CASE WHEN sm_worded1 THEN CASE WHEN ',v[65],'VARCHAR) IS NULL ',v[128],'sm_texts1, ',v[65],'VARCHAR)),
-CASE WHEN sm_loose1 = 1 AND abs(',v[129],'END) < 9e15
-THEN coalesce(',v[127],'sm_numbers1, ',v[129],'END),
-CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[130],v[129],v[132],'END)
-WHEN sm_ranges1 > 0 ',v[40],'sm_name1 || '', such as "'' || ',v[65],'VARCHAR)
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) ',v[133],v[134],'END IS NULL OR (NOT (isfinite(',v[134],v[22],v[134],'END))) ',v[128],'sm_numbers1, ',v[134],'END), ',v[127],'sm_widened1, ',v[134],'END),
-CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + CASE WHEN sm_edges1[16] IS NULL THEN 
-',v[135],'8] THEN 
-',v[135],'12] THEN 
-',v[135],'14] THEN ',v[135],'15] THEN 15 ELSE 14 ',v[133],v[134],v[131],'13] THEN 13 ELSE 12 ',v[136],v[134],v[131],'10] THEN ',v[135],'11] THEN 11 ELSE 10 ',v[133],v[134],v[131],'9] THEN 9 ELSE 8 END ',v[136],v[134],v[131],'4] THEN 
-',v[135],'6] THEN ',v[135],'7] THEN 7 ELSE 6 ',v[133],v[134],v[131],'5] THEN 5 ELSE 4 ',v[136],v[134],v[131],'2] THEN ',v[135],'3] THEN 3 ELSE 2 ',v[133],v[134],v[131],'1] THEN 1 ELSE 0 END END END END
-ELSE ',v[130],v[134],v[132],'END END) END END], 1000001), 1000001) AS BIGINT), NULL) AS sm_bin
-FROM sm_rows AS r CROSS JOIN sm_stored
-),
-sm_bins_bands ',v[72],'sm_band, sm_bands, sm_lower, sm_upper
-FROM sm_bins_bands_placed AS r ',v[137],'sm_bin = r.sm_bin
-),
-sm_bins_rows AS NOT ',v[19],v[69],'sm_score, CASE WHEN sm_bad ',v[110],'sm_band END AS sm_band, ',v[94],'sm_bad END AS sm_bad
-FROM sm_bins_bands
-),
-sm_bins_counts AS (
-SELECT ',v[69],'sm_band, ',v[95],v[96],v[97],'sm_bins_rows
-GROUP BY ',v[69],'sm_band
-),
-sm_bins AS (
-SELECT c.*, CAST(',if(v[4],'sm_bands - c.sm_band','c.sm_band + 1'),' AS BIGINT) AS bin, sm_lower AS lower, sm_upper AS upper
-FROM sm_bins_counts AS c ',v[137],'sm_band = c.sm_band
-),
-')),'sm_cumulative ',v[98],'bads + goods AS n,
-sum(bads) OVER (',v[99],v[100],v[138],'cum_bads,
-sum(bads) OVER (',v[99],') AS all_bads,
-sum(goods) OVER (',v[99],v[100],v[138],'cum_goods,
-sum(goods) OVER (',v[99],') AS all_goods
-FROM sm_bins
-),
-sm_result ',v[98],'CAST(low ',v[31],'score_min, CAST(high ',v[31],'score_max',if(v[11],concat(',
-CASE low',list_aggr([concat(if((try_cast(fmod((i1+(-1)),5) AS INT8)=4),'
-',''),' WHEN ',i1,' THEN ''',replace(x1[1],'''',''''''),'''') for x1,i1 in v[10]],'string_agg',''),' END AS grade'),''),',
-n / nullif(all_bads + all_goods, 0) AS share, bads / nullif(n, 0) AS bad_rate,
-bads / nullif(n',v[139],'lift,
-cum_bads / nullif(cum_bads + cum_goods',v[139],'cum_lift,
-(cum_bads + cum_goods) / nullif((all_bads + all_goods), 0) AS cum_share,
-cum_bads / nullif(all_bads, 0) AS cum_bad_share,
-cum_goods / nullif(all_goods, 0) AS cum_good_share,
-abs(cum_bads / nullif(all_bads, 0) - cum_goods / nullif(all_goods, 0)) AS gap
-FROM sm_cumulative
-WHERE bin IS NOT NULL',if(v[74],' OR all_bads + all_goods = 0',''),'
-)
-SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['bin','score_min','score_max','n','bads','goods','share','bad_rate','cum_share','cum_bad_share','cum_good_share','gap','lift','cum_lift','lower','upper'],lower(x1)),'_group','')),'"','""'),'",
-') for x1,i1 in v[7]],'string_agg',''),'bin, score_min, score_max, CAST(n AS BIGINT) AS n,
-CAST(bads AS BIGINT) AS bads, CAST(goods AS BIGINT) AS goods, share, bad_rate,
-cum_share, cum_bad_share, cum_good_share, gap,
-lift, cum_lift, lower, upper',if(v[11],', grade',''),'
-FROM sm_result
-',if((len(if(v[140],v[7],['bin']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[7]],'string_agg',''),if(v[140],', ',''),'bin
-'),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],(v[2]='bad'),(v[2]='good'),v[3],v[4],v[5],((v[5]<0) OR (v[5]>2000)),v[7],v[8],v[9],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[9]]],v[10],v[11],(v[11]='width'),v[14],v[15],v[16],v[17],v[18],v[20],concat(v[17],v[19],v[20],v[19],'END) THEN ',v[19],v[21]),v[22],v[23],v[24],v[25],v[26],v[27],v[28],v[29],v[30],v[31],v[32],concat('nullif(lower(trim(CAST',v[32],'))), ''nan'') '),(len(v[3])>0),list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[23],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[24],v[25],v[26],x1[3],v[27],v[28],'CAST(''',x1[3],''' ',v[29],v[30],x1[3],v[31])))) for x1,i1 in v[3]],'string_agg',''),list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[3]],'string_agg',''),v[33],v[34],v[35],v[36],'IS NOT NULL AND NOT (NOT (isfinite(','AS DOUBLE)) OR isinf(CAST(',v[38],v[39],(len(if(v[38],v[39],v[37]))>0),concat('coalesce(CASE WHEN isfinite(',concat(v[40],v[20],v[40],'END) THEN ',v[40],v[21])),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[23],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[27],v[28],'CAST(''',x2[2],''' ',v[29],v[30],x2[2],v[31])))) for x2,i2 in x1[2]] for x1 in [row(v[41],v[37]),row(v[41],v[39]),row(v[41],v[42]),row(v[43],v[37]),row(v[43],v[39]),row(v[43],v[42])]],'),
-nullif(lower','(trim(CAST(("sm label") AS VARCHAR))), ''nan'') IN (',list_aggr(v[44][1],'string_agg',''),list_aggr(v[44][2],'string_agg',''),(len(if(v[38],v[37],v[39]))>0),list_aggr(v[44][3],'string_agg',''),'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','(replace(lower(trim(sm_stray)), ''-0.0'', ''0.0'')',concat('
-',v[34],'''label '' || ','(SELECT "sm label name" FROM "sm source" LIMIT 1) || '' has the '),'''"'' || array_to_string(list_sort(list_distinct(list(sm_stray)))[:20], ''", "'') || ''"''
-|| ',concat('coalesce(',v[17],v[45],v[20],v[45],'END) THEN ',v[45],v[21]),'nullif(lower(trim(CAST(sm_label AS VARCHAR))), ''nan'') IN (',(len(if(v[8],if(("grades" ISNULL),[],[row(0,row(x1[1],x1[2]),NULL) for x1 in v[6]]),if(v[12],[row(1,NULL,x1) for x1 in v[13]],[])))>0),concat('AS NOT ',v[16],'*, '),'CASE WHEN sm_bad IS NULL THEN ',v[46],concat('WHEN ',v[46],'DOUBLE) '),'WHEN typeof(sm_score) = ''FLOAT'' AND abs(',v[47],list_aggr([concat(x1,', ') for x1 in v[47]],'string_agg',''),concat('(CASE WHEN sm_bad IS NOT NULL AND abs(',v[46],'DOUBLE)) < ',v[22],') THEN CAST(sm_score AS DOUBLE) END) AS '),v[48],concat('AS NOT ',v[16],'r.*, '),(v[14]-1),v[49],if(v[49],'','TRUE'),[[concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(' IS NOT DISTINCT FROM s.',v[47]),row(' IS NOT DISTINCT FROM c.',v[47])]],v[51],concat(v[50],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[51]),' - sm_least / ',') * (sm_edge',concat('))
-WHEN abs(floor(',v[51]),concat('))
-* ',v[52],') + 0.5)
-/ ',v[52],')
-'),concat(')))
-<= ',v[50],'* '),concat('CASE WHEN sm_single THEN 1e-7 ELSE 1e-15 END
-THEN floor(',v[51]),'AS REAL) AS DOUBLE) ELSE ',v[53],'CAST(NULL AS DOUBLE)',(len(v[15])>0),list_aggr([concat(if((try_cast(fmod((i1+(-1)),4) AS INT8)=3),'
-',''),' WHEN ',i1,' THEN CAST(''',x1,v[27]) for x1,i1 in v[15]],'string_agg',''),(v[53]-1),' AND sm_least < sm_most
-THEN CASE WHEN ',') * (sm_band',') * (sm_band + 1',v[54],concat(v[54],'min(sm_score) END AS low, ',v[54],'max(sm_score) END AS high,
-'),'CAST(coalesce(sum(sm_bad), 0',') AS DOUBLE) AS bads,
-CAST(count(sm_bad) - coalesce(sum(sm_bad), 0) AS DOUBLE) AS goods,
-count(*) - count(sm_bad) AS excluded
-FROM ','AS (
-SELECT *, ',list_aggr(v[48][2],'string_agg',''),if(v[49],' ',''),v[55],concat('ORDER BY sm_bucket ',v[55],v[29]),if(v[49],'
-',' '),'*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ',') / nullif(all_n, 0) + ','row_number() OVER (',(v[47]||['all_bads','all_goods']),'(SELECT passed FROM sm_bins_runs_agreed)
-','AS BIGINT)) OVER (PARTITION BY sm_slice ORDER BY low ',v[56],'bin, kind, lower, upper, ','
-SELECT sm_feature, feature, ','
-CASE WHEN kind = ''range'' THEN CASE WHEN ',v[57],v[58],concat('(bin',v[58],'IS NULL
-THEN nullif('),''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ',v[59],'CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(',v[60],v[61],v[62],concat('(CASE WHEN ',v[62]),concat(v[60],v[61],'kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',v[63],concat('THEN sm_missing1
-WHEN sm_misfit1 ',concat(v[56],v[33],'sm_name1 || '', but its bins are of the type ''
-|| sm_misfit1 || ''. Cast it to that type.'')
-ELSE coalesce(',v[63])),concat('CASE lower(trim(',v[46],'VARCHAR)',v[59],v[46],'VARCHAR)) AS DOUBLE) '),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ',v[64],concat(v[64],'found + step] THEN found + step ELSE found END, 0), 0) '),'END ELSE CASE WHEN ',v[65],concat(v[24],v[65],v[64]),'END END ELSE 
-CASE WHEN ','LEFT JOIN sm_score_bands AS b ON b.','ORDER BY bin ROWS UNBOUNDED PRECEDING) AS ',', 0) / (nullif(all_bads, 0) / nullif(all_bads + all_goods, 0)) AS ',(len(v[4])>0)) for v in [row(v[1],("higher_is"::TEXT),if(("special" ISNULL),[],if((json_type(v[2])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[2])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[2],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[3][1]])),v[4],len(v[4]),v[5],v[6],v[7],[x1[1] for x1 in v[6]],v[8],("method"::TEXT),v[9],v[10],v[11],if(v[9],v[10],[]),'MATERIALIZED (
-SELECT ','CASE WHEN isfinite(',v[14],concat(v[12],'score")',v[13],v[14],') '),'END) OR isinf(','END END IN (',v[15],concat(v[15],')'),'CASE WHEN ','typeof(("sm score")',v[16],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(','AS DOUBLE) AS ','REAL) AS DOUBLE) ELSE CAST(''',''' AS DOUBLE) END','(("sm score") AS VARCHAR',v[17],concat('THEN ',v[17]),v[18],v[19],v[20],(len(v[20])>0),v[21],concat(v[12],'label")',v[13],'("sm label") AS DOUBLE) '),concat(v[12],'label")',v[16]),v[22],concat(v[23],v[16]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[20]),row(v[21]),row(v[22])]],concat(v[23],v[13],'sm_label AS DOUBLE) '),'CAST(sm_score AS ',v[24],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[24]),row('PARTITION BY ',v[24])]],(len(v[24])>0),concat(v[25],') '),'(sm_least + (sm_most / ',concat('power(CAST(10 AS DOUBLE), greatest(0, CASE WHEN sm_single THEN 5 ELSE 12 END - floor(log10(',v[25],'))))'),if(v[7],v[8],v[11]),'CASE WHEN sm_band IS NOT NULL THEN ','ASC ROWS UNBOUNDED PRECEDING) ','IS NOT NULL THEN ',v[26],concat(v[26],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
-ELSE TRY_CAST(trim(','ORDER BY slot) FILTER (WHERE ',v[27],concat(v[27],'kind '),'sm_ranges1 + array_position(','END >= sm_edges1[',concat(v[18],'typeof(sm_score',v[19],'CAST(sm_score AS DOUBLE)
-WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[28],'INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_score) LIKE ''%ZONE'' THEN ',v[28],'TIMESTAMPTZ)) ELSE ',v[28],'TIMESTAMP)) END ')) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(len(v[6])>0),len(v[6]),v[7],v[8],if(v[7],(len(v[8])+1),try_cast(v[1] AS INT8)),'CASE WHEN typeof(("sm ',') <> ''VARCHAR'' THEN TRY_CAST(','("sm score") AS DOUBLE','CAST(''Infinity'' AS DOUBLE',') = ''FLOAT'' AND abs(CAST(''','error(''sqlmetrics: '' || ','CASE WHEN regexp_full_match(','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN ',v[9],v[10],(v[9]||v[10]),'CASE WHEN typeof(sm_label',[concat('sm_g',i1) for x1,i1 in v[4]],'greatest(abs(sm_least), abs(sm_most)',') OVER (PARTITION BY sm_feature','sm_feature = 1 AND ','epoch(TRY_CAST(sm_score AS ') for v in [row(v[1],v[2],v[3],if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),v[4],if(("grades" ISNULL),[],v[4]),(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),if(("bad" ISNULL),[],v[3][3]),if(("good" ISNULL),[],v[3][4])) for v in [row(to_json("bins"),v[1],v[2],v[2][2]) for v in [row(v[1],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[2][3]),row(v[2][4])]]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(v[1]),row(to_json("grades")),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]]][1])
-),
-("source", "score", "label", "weight", "by" := NULL, "bins" := 10, "method" := 'quantile', "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL, "binning" := NULL) AS TABLE (
-WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(source)), "sm binning" AS NOT MATERIALIZED (SELECT * FROM query_table(coalesce("binning", source)))
-FROM query([concat(if(regexp_full_match(v[1],'(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\])|\{("([^"\\]|\\.)*":(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\]),?)*\}'),'',error(concat(v[2],ifnull("bins"::TEXT,'NULL'),'. Give a count or a list of edges, for every feature or for each by name.'))),if(("method" ISNULL),error(concat('sqlmetrics: method is ',ifnull("method"::TEXT,'NULL'),'. Give text.')),''),if(("higher_is" ISNULL),error(concat('sqlmetrics: higher_is is ',ifnull("higher_is"::TEXT,'NULL'),'. Give text.')),''),if((try_cast("counts"::TEXT AS BOOL) NOTNULL),'',error(concat('sqlmetrics: counts is ',ifnull("counts"::TEXT,'NULL'),'. Give true or false.'))),if((("where" ISNULL) OR (typeof("where")='VARCHAR')),'',error(concat('sqlmetrics: where is ',"where",'. Give it in quotes, as text.'))),if((v[4] OR v[5]),'',error(concat('sqlmetrics: higher_is is "',v[3],'". Use one of: bad, good.'))),list_aggr([concat(if((x1[1] ISNULL),'',error(concat('sqlmetrics: special names "',x1[1],'", but there is only the score. Give its codes as a list.')))) for x1 in v[6]],'string_agg',''),if(v[9],error(concat('sqlmetrics: by names ',v[8],' columns. Give from 0 to 2,000 in one call.')),''),if(((NOT v[9]) AND (len(list_filter(v[7],lambda x1,i1:(list_position(v[7],v[7][i1])=i1)))<v[8])),error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[7],'string_agg',', '),'. Give each once.')),''),if((v[11] AND v[5]),error('sqlmetrics: grades run from the safest to the riskiest, so higher_is cannot be "good". Give grades in that order, and leave higher_is out.'),''),if((v[11] AND (len(list_filter(v[13],lambda x1,i1:(list_position(v[13],v[13][i1])=i1)))<v[14])),error(concat('sqlmetrics: grades names a grade twice: ',list_aggr(v[12],'string_agg',', '),'. Give each once; letter case is ignored.')),''),if((json_type(v[1])='OBJECT'),error(concat(v[2],("bins"::TEXT),'. Give a number of bins, or a list of numeric edges.')),''),if(((v[15]='quantile') OR v[16]),'',error(concat('sqlmetrics: method is "',v[15],'". Use one of: quantile, width.'))),if((((v[17]>=1) AND (v[17]<=1000)) AND (try_cast(fmod(v[17],1) AS INT8)=0)),'',error(concat(v[2],v[17],'. Give a whole number from 1 to 1,000.'))),list_aggr([concat(if(((NOT ((x1>(-1e+308)) AND (x1<1e+308))) OR ((NOT (i1=1)) AND (x1<=v[18][if(((i1+(-1))-1)<0,((i1+(-1))-1),((i1+(-1))-1)+1)]))),error(concat('sqlmetrics: bins has the edge ',x1,'. Give finite edges, sorted in strictly ascending order.')),'')) for x1,i1 in v[18]],'string_agg',''),if(((NOT ("binning" ISNULL)) AND v[11]),error('sqlmetrics: each grade is a bin already, so a binning cannot apply. Leave it out.'),''),concat('WITH
-sm_rows_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT '),v[19],if(v[11],concat('CASE',list_aggr([concat('
-',v[20],v[23],if((x1[2] ISNULL),v[25],if((((fmod(x1[2],1)=0) AND (x1[2]<1e+15)) AND (x1[2]>(-1e+15))),concat(try_cast(trunc(x1[2]) AS INT8)),concat(v[26],v[27],v[28],x1[2],v[29],v[30],v[31],x1[2],v[32],v[33],v[31],x1[2],v[34]))),'),
-',v[36],'IN (',if(((NOT (x1[2] ISNULL)) AND (x1[2]=1)),'''1'', ''true''',if(((NOT (x1[2] ISNULL)) AND (x1[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[1],'''',''''''),'''))'))),')) THEN ',i1) for x1,i1 in v[10]],'string_agg',''),'
-WHEN ',if(v[37],concat(v[38],v[23],v[39],'),
-',v[36],'IN (',v[40],')) AND '),''),v[36],'IS NOT NULL
-',v[42],'''score '' || "sm score name" || '' has the value "'' || CAST',v[35],') || ''",''
-|| '' which is not among the grades. Add it, or filter those rows out.'') END'),concat(v[43],v[27],v[44],'("sm score")
-ELSE ',v[41],'''score '' || "sm score name" || '' is '' || ',v[27],') || '', such as '' || coalesce(CAST',v[35],'), ''NULL'')
-|| ''. Cast it to a number, or give its grades.'') END')),' AS sm_score,
-',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_g',i1,',
-') for x1,i1 in v[7]],'string_agg',''),v[46],v[47],'AS sm_weight,
-"sm label" AS sm_label,
-CASE WHEN ',if(v[37],concat(v[38],v[23],v[39],'),
-',v[36],'IN (',v[40],'))'),if(v[11],concat(v[36],'IS NOT NULL'),concat(v[26],v[27],') IN (''FLOAT'', ''DOUBLE'') THEN ("sm score") ',v[48],'CAST(("sm score") ',v[49],v[21],')))) ELSE ("sm score") IS NOT NULL END'))),'
-AND ',v[46],v[47],'<> 0
-THEN ',if(v[52],concat('CASE ',v[20],'isfinite(',v[53],list_aggr(v[54][1],'string_agg',''),v[55],v[56],v[57],')) THEN 1
-',v[20],'isfinite(',v[53],list_aggr(v[54][2],'string_agg',''),v[55],v[56],v[58],')) THEN 0 END'),concat(if(v[59],concat('CAST(',if((len(v[51])>0),'NOT ',''),'coalesce(',v[45],v[53],list_aggr(v[54][3],'string_agg',''),v[55],v[56],v[60],'))'),concat('CAST(',v[43],'typeof(("sm label")',v[61],'("sm label") AS BIGINT) = 1 ELSE coalesce(',v[45],v[53],'1),
-nullif(lower',v[56],'''1'', ''true'')) END')),' AS INTEGER)')),' END AS sm_bad
-FROM "sm source"
-',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
-'),''),'),
-sm_rows_guards AS ',v[19],'CASE',if(if(v[59],(NOT v[52]),v[59]),concat(' WHEN min',v[62],') <> max',v[62],')',v[64],'values '' || ',v[65],''' besides the ',if(v[50],'bad','good'),' ones. Give both bad and good; other values are then left out.'')'),concat(' WHEN count(sm_stray) > 0',v[64],'value '' || ',v[65],'''',if(v[50],' in both bad and good. Give it in one.',', which is not 0, 1, true or false. Name the bad values with bad, and the good ones with good.'),''')')),'
-WHEN min(sm_weight) < 0 OR max(sm_weight) = ',v[24],')
-',v[42],'''weight '' || (SELECT "sm weight ',v[63],'value ''
-|| CAST(CASE WHEN min(sm_weight) < 0 THEN min(sm_weight) ELSE max(sm_weight) END AS VARCHAR)
-|| ''. A weight cannot be negative or infinite: correct those rows or filter them out.'')
-ELSE 0 END = 0 AS passed
-FROM (
-SELECT CAST(sm_label AS VARCHAR) AS sm_stray
-FROM (SELECT DISTINCT sm_label FROM sm_rows_read)
-WHERE ',if(v[52],concat(v[66],list_aggr(v[54][4],'string_agg',''),'),
-',v[67],v[57],'))
-AND ',v[66],list_aggr(v[54][5],'string_agg',''),'),
-',v[67],v[58],'))'),if(v[59],concat('NOT ',v[66],list_aggr(v[54][6],'string_agg',''),'),
-',v[67],v[60],'))'),concat(v[43],'typeof(sm_label',v[61],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT ',v[66],'0, 1),
-',v[67],'''0'', ''false'', ''1'', ''true'')) END'))),'
-UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
-)
-),
-sm_rows AS NOT ',v[19],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
-),
-',if(("binning" ISNULL),if(if(v[68],v[68],v[16]),concat('sm_bins_bands',if(v[68],concat(' ',v[69],v[70],'NULL
-',list_aggr([concat(v[72],v[31],x1,v[29],v[30],v[31],x1,v[32],v[33],v[31],x1,''' AS DOUBLE) END THEN ',(i1+(-1)),'
-') for x1,i1 in if(v[11],[],v[18])],'string_agg',''),'ELSE ',if(v[11],'sm_score - 1',concat(len(v[18]))),' END AS sm_band
-FROM sm_rows
-),
-'),concat('_spans AS (
-SELECT ',v[74],'bool_or(typeof(sm_score) = ''FLOAT'') AS sm_single,
-min',v[75],'sm_least,
-max',v[75],'sm_most
-FROM sm_rows',list_aggr(v[76][1],'string_agg',''),'
-),
-sm_bins_bands_places ',v[77],'sm_least, sm_most, sm_single,
-',v[70],'NULL WHEN NOT coalesce(sm_least < sm_most, FALSE) THEN ',if(v[4],v[78],0),' + 0.5
-WHEN ',v[71],') <= sm_least THEN 0.5 WHEN ',v[71],') >= sm_most THEN ',v[78],' + 0.5
-ELSE (',v[71],') / 2 - sm_least / 2) / (sm_most / 2 - sm_least / 2) * ',v[17],' END AS sm_place
-FROM sm_rows AS r
-LEFT JOIN sm_bins_bands_spans AS s ON ',v[80],list_aggr(v[81][1],'string_agg',''),'
-),
-sm_bins_bands_nearest ',v[69],'floor(sm_place + 0.5) AS sm_edge FROM sm_bins_bands_places
-),
-sm_bins_bands ',v[69],'CAST(CASE WHEN sm_place IS NULL THEN NULL WHEN sm_edge >= ',v[17],' THEN ',v[78],'
-WHEN sm_edge = 0 OR abs(sm_place - sm_edge) > 0.25 THEN floor(sm_place)
-',v[72],v[26],v[83],v[17],v[84],v[17],v[85],v[86],v[17],v[84],v[17],v[85],v[87],'- ',v[82],v[17],v[84],v[17],v[85],v[88],v[89],v[17],v[84],v[17],v[85],v[87],'ELSE ',v[82],v[17],v[84],v[17],') * (sm_edge)) END',v[30],v[26],v[83],v[17],v[84],v[17],v[85],v[86],v[17],v[84],v[17],v[85],v[87],'- ',v[82],v[17],v[84],v[17],v[85],v[88],v[89],v[17],v[84],v[17],v[85],v[87],'ELSE ',v[82],v[17],v[84],v[17],') * (sm_edge)) END AS REAL',v[33],v[26],v[83],v[17],v[84],v[17],v[85],v[86],v[17],v[84],v[17],v[85],v[87],'- ',v[82],v[17],v[84],v[17],v[85],v[88],v[89],v[17],v[84],v[17],v[85],v[87],'ELSE ',v[82],v[17],v[84],v[17],') * (sm_edge)) END END THEN sm_edge - 1
-ELSE sm_edge END AS INTEGER) AS sm_band
-FROM sm_bins_bands_nearest
-),
-')),'sm_bins AS (
-SELECT ',v[74],'CAST(',if(v[4],concat(v[90],' - sm_band'),'sm_band + 1'),' AS BIGINT) AS bin,
-',if(v[11],v[91],concat(if(v[92],concat('CASE sm_band',v[93]),concat('CASE WHEN sm_band BETWEEN 1 AND ',v[94],v[95],v[83],v[90],v[84],v[90],v[96],v[86],v[90],v[84],v[90],v[96],v[87],'- ',v[82],v[90],v[84],v[90],v[96],v[88],v[89],v[90],v[84],v[90],v[96],v[87],'ELSE ',v[82],v[90],v[84],v[90],') * (sm_band)) END')),' END')),' AS lower,
-',if(v[11],v[91],concat(if(v[92],concat('CASE sm_band + 1',v[93]),concat('CASE WHEN sm_band + 1 BETWEEN 1 AND ',v[94],v[95],v[83],v[90],v[84],v[90],v[97],v[86],v[90],v[84],v[90],v[97],v[87],'- ',v[82],v[90],v[84],v[90],v[97],v[88],v[89],v[90],v[84],v[90],v[97],v[87],'ELSE ',v[82],v[90],v[84],v[90],') * (sm_band + 1)) END')),' END')),' AS upper,
-',v[99],v[100],'sm_bins_bands
-GROUP BY ',v[74],'sm_band',if(v[68],'',', sm_least, sm_most, sm_single'),'
-),
-'),concat('sm_bins_runs_pivot AS ',v[19],'coalesce(1.5 * quantile_disc(x, 0.05) - 0.5 * quantile_disc(x, 0.5), 0) AS sm_pivot,
-2 ** (42',if(v[79],concat(' + (
-SELECT least(greatest(round(log2(1e7 * (approx_count_distinct(hash(',list_aggr(v[73],'string_agg',', '),')) + 1) / (count(*) + 1)) / 2), 0), 6) FROM sm_rows
-)'),''),') + 1 AS sm_split
-FROM (SELECT ',v[71],') AS x FROM sm_rows LIMIT 2000)
-WHERE abs(x) < 1e280
-),
-sm_bins_runs_bucketed ',v[69],v[70],'1e-1 ELSE CASE WHEN abs(sm_distance) >= 9.7453140114e288 THEN sm_distance
-ELSE sm_distance * sm_split - (sm_distance * sm_split - sm_distance) END END AS sm_bucket
-FROM (SELECT *, ',v[71],') - sm_pivot AS sm_distance FROM sm_rows CROSS JOIN sm_bins_runs_pivot)
-),
-sm_bins_runs_buckets AS (
-SELECT ',v[74],'sm_bucket, min(sm_score) AS low, max(sm_score) AS high',v[101],'GROUP BY ',v[74],'sm_bucket
-),
-sm_bins_runs_offsets ',v[102],'sum(bads) OVER (',v[103],v[104],v[106],'cum_bads,',v[107],'sum(bads) OVER (',v[103],v[108],v[103],v[104],v[106],'cum_goods,',v[107],'sum(goods) OVER (',v[103],') AS all_goods
-FROM sm_bins_runs_buckets
-),
-sm_bins_runs_masses AS (
-SELECT o.',v[109],'all_n
-FROM sm_bins_runs_offsets AS o
-),
-sm_bins_runs_marked ',v[102],'n > 0 AND low < high AND coalesce((least(greatest(floor(',v[17],' * (cum_n - n',v[110],'-1e-9), 0), ',v[17],' - 1)
-<> least(greatest(floor(',v[17],' * (cum_n',v[110],'1e-9), 0), ',v[17],' - 1)
-OR count(CASE WHEN n > 0 THEN 1 END) OVER (',v[103],') <= ',v[17],'), FALSE) AS reopen
-FROM sm_bins_runs_masses
-),
-sm_bins_runs_crossed AS ',v[19],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(',v[111],') AS INTEGER) AS sm_slice FROM sm_bins_runs_marked WHERE reopen) AS few
-),
-sm_bins_runs_ties AS (
-SELECT sm_slice, sm_score AS low',v[101],'AS r
-JOIN (SELECT ',v[74],'sm_bucket, sm_slice FROM sm_bins_runs_crossed) AS c ON r.sm_bucket = c.sm_bucket AND ',v[80],list_aggr(v[81][2],'string_agg',''),'
-GROUP BY sm_slice, sm_score
-),
-sm_bins_runs_agreed AS ',v[19],'CASE WHEN NOT coalesce(count(*) = 0, FALSE)
-',v[42],'''the source changed between two reads (a count became '' || CAST(coalesce(min(seen), 0) AS VARCHAR)
-|| ''). Store a sample before you measure it.'') ELSE 0 END = 0 AS passed
-FROM sm_bins_runs_crossed LEFT JOIN (SELECT sm_slice, sum(records) AS seen FROM sm_bins_runs_ties GROUP BY sm_slice) USING (sm_slice)
-WHERE seen IS DISTINCT FROM records
-),
-sm_bins_runs AS (
-SELECT ',list_aggr([concat(x1,', ') for x1 in v[112]],'string_agg',''),'CASE WHEN n > 0 THEN low END AS low, CASE WHEN n > 0 THEN high END AS high,
-bads, goods, excluded, cum_bads, cum_goods
-FROM sm_bins_runs_marked
-WHERE NOT reopen AND ',v[113],'UNION ALL
-SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[112]],'string_agg',''),'t.low, t.low, t.bads, t.goods, t.excluded,
-cum_bads - c.bads + bads_inside,
-cum_goods - c.goods + goods_inside
-FROM (
-SELECT *, sum(bads',v[114],'bads_inside, sum(goods',v[114],'goods_inside
-FROM sm_bins_runs_ties
-) AS t
-JOIN sm_bins_runs_crossed AS c USING (sm_slice)
-WHERE ',v[113],'),
-sm_bins_masses AS (
-SELECT ',v[109],'all_n FROM sm_bins_runs
-),
-sm_bins_group_parts ',v[102],'CASE WHEN low ',v[115],'least(greatest(floor(',v[17],' * (cum_n - n / 2',v[110],'1e-10), 0), ',v[17],' - 1) END AS part,
-count(low) OVER (',v[103],') AS scores
-FROM sm_bins_masses
-),
-sm_bins_group_quantiles AS (
-SELECT ',v[74],'part, min(low) AS low, max(high) AS high,
-sum(bads) AS bads, sum(goods) AS goods, sum(excluded) AS excluded
-FROM sm_bins_group_parts
-GROUP BY ',v[74],'part, CASE WHEN scores <= ',v[17],' THEN low END
-),
-sm_bins ',v[102],'CAST(NULL AS DOUBLE) AS lower, CAST(NULL AS DOUBLE) AS upper,
-CASE WHEN low ',v[115],'CAST(',v[111],v[103],v[104],'ORDER BY low ',if(v[4],'DESC','ASC'),' NULLS LAST) AS BIGINT) END AS bin
-FROM sm_bins_group_quantiles
-),
-')),concat('sm_score_binning AS (
-SELECT ''score'' AS feature, ',v[116],'value FROM "sm binning"
-WHERE lower((SELECT "sm score name" FROM "sm source" LIMIT 1)) IN (lower(feature), ''"'' || lower(feature) || ''"'')
-),
-sm_stored_types AS (
-SELECT "sm score" AS sm_x1, FROM "sm source" WHERE FALSE
-),
-sm_stored_features AS (
-SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6], ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+CASE WHEN regexp_matches(f[6]',v[116],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
 FROM (SELECT unnest([
@@ -1508,8 +1507,8 @@ row(1, ''score'', ''"sm score"'', FALSE, FALSE, typeof(sm_x1))]) AS f FROM (SELE
 ),
 sm_stored_bins_stored AS (
 SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-',v[45],'CAST(s.lower ',v[49],'s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
-',v[45],'CAST(s.upper ',v[49],'s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
+',v[48],'CAST(s.lower ',v[44],'s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
+',v[48],'CAST(s.upper ',v[44],'s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
 CASE WHEN s.expression <> '''' AND f.expression IS NULL
@@ -1519,14 +1518,14 @@ THEN ''has its categories as numbers, such as '' || s.value || '', which loses l
 FROM sm_stored_features AS f
 LEFT JOIN (FROM sm_score_binning UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
-sm_stored_bins_compared AS (',v[117],'bin, kind, value, type, problem, ',v[118],'lag',v[121],'lower, -',v[24],')) ELSE coalesce(lower, ',v[24],')) END END AS lower,',v[118],'lead',v[121],'upper, ',v[24],')) ELSE coalesce(upper, ',v[24],')) END END AS upper,
-lag(coalesce(upper, ',v[24],'))',v[120],'AS below,
+sm_stored_bins_compared AS (',v[117],'bin, kind, value, type, problem, ',v[118],'lag',v[121],'lower, -',v[23],') ELSE coalesce(lower, ',v[23],') END END AS lower,',v[118],'lead',v[121],'upper, ',v[23],') ELSE coalesce(upper, ',v[23],') END END AS upper,
+lag(coalesce(upper, ',v[23],')',v[120],'AS below,
 lead(bin',v[120],'IS NULL AS is_last,
 count(*',v[119],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[117],v[116],'value, type, 0 AS sm_added, CASE
-WHEN problem ',v[115],'problem
+sm_stored_bins_offered AS (',v[117],v[115],'value, type, 0 AS sm_added, CASE
+WHEN problem ',v[114],'problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
 WHEN CASE kind WHEN ''range',v[122],'END IS NULL
@@ -1539,101 +1538,100 @@ FROM sm_stored_bins_compared
 UNION ALL',v[117],'1000000 + i, CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, NULL, NULL, 1, NULL
 FROM sm_stored_features CROSS JOIN (SELECT i FROM generate_series(1, 2) AS numbers (i)) AS spare
 ),
-sm_stored_bins_needed ',v[102],'min(sm_added',v[119],', kind) AS sm_lacking, min(problem',v[119],') AS sm_problem,
+sm_stored_bins_needed ',v[101],'min(sm_added',v[119],', kind) AS sm_lacking, min(problem',v[119],') AS sm_problem,
 max(type',v[119],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
-sm_stored_bins AS ',v[19],'sm_feature, ',v[116],'value, sm_stored_type AS type, sm_added, 0 AS sm_by_meaning,
-',v[111],'PARTITION BY sm_feature ORDER BY
+sm_stored_bins AS ',v[19],'sm_feature, ',v[115],'value, sm_stored_type AS type, sm_added, 0 AS sm_by_meaning,
+',v[110],'PARTITION BY sm_feature ORDER BY
 CASE kind WHEN ''range',v[122],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
-',v[42],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+',v[40],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
 sm_stored_typed_meant AS (
 SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_bound,
 coalesce(CASE lower(trim(value',v[123],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_meant
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-sm_stored_typed ',v[102],v[124],'sm_bound',v[125],'sm_bound AS REAL',v[33],'sm_bound END AS sm_edge,
-',v[124],'sm_meant',v[125],'sm_meant AS REAL',v[33],'sm_meant END AS sm_exact
+sm_stored_typed ',v[101],v[124],'sm_bound',v[125],'sm_bound AS REAL',v[31],'sm_bound END AS sm_edge,
+',v[124],'sm_meant',v[125],'sm_meant AS REAL',v[31],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 sm_stored AS (
 SELECT
-array_agg(coalesce(CAST(bin AS DOUBLE), 1e300) ',v[126],'sm_feature = 1) AS sm_bin_of1,
-bool_or(',v[127],'sm_worded) AS sm_worded1,
-count',v[129],'= ''range'' THEN 1 END) AS sm_ranges1,
-min',v[129],'IN (''other'', ''unseen'') THEN slot END) AS sm_other1,
-min',v[129],'= ''missing'' THEN slot END) AS sm_missing1,
-array_agg(value ',v[130],'sm_texts1,
-array_agg(sm_edge ',v[126],v[128],'= ''range'' AND slot > 1) AS sm_edges1,
-array_agg(sm_exact ',v[130],'sm_numbers1,
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[126],'sm_feature = 1) AS sm_bin_of1,
+count',v[128],'= ''range'' THEN 1 END) AS sm_ranges1,
+min',v[128],'IN (''other'', ''unseen'') THEN slot END) AS sm_other1,
+min',v[128],'= ''missing'' THEN slot END) AS sm_missing1,
+array_agg(value ',v[129],'sm_texts1,
+array_agg(sm_edge ',v[126],v[127],'= ''range'' AND slot > 1) AS sm_edges1,
+array_agg(sm_exact ',v[129],'sm_numbers1,
 array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[125],'sm_exact AS REAL',v[33],'sm_exact END ELSE sm_exact END ',v[130],'sm_widened1,
-min(CASE WHEN ',v[127],'slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END) AS sm_name1,
-max',v[129],v[131],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END) AS sm_loose1,
-nullif(min',v[129],v[131],') THEN CASE
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[125],'sm_exact AS REAL',v[31],'sm_exact END ELSE sm_exact END ',v[129],'sm_widened1,
+min(CASE WHEN sm_feature = 1 AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END) AS sm_name1,
+max',v[128],v[130],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END) AS sm_loose1,
+nullif(min',v[128],v[130],') THEN CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[48],'sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''') AS sm_misfit1
+            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[43],'sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''') AS sm_misfit1
 FROM sm_stored_typed
 ),
 sm_score_bands AS (
-SELECT bin AS sm_bin, ',v[111],'ORDER BY min(slot)) - 1 AS sm_band, count(*) OVER () AS sm_bands,
+SELECT bin AS sm_bin, ',v[110],'ORDER BY min(slot)) - 1 AS sm_band, count(*) OVER () AS sm_bands,
 CASE WHEN count(lower) = count(*) THEN min(lower) END AS sm_lower, CASE WHEN count(upper) = count(*) THEN max(upper) END AS sm_upper
 FROM sm_stored_bins
-WHERE kind ',v[131],')
+WHERE kind ',v[130],')
 GROUP BY bin
 HAVING CASE WHEN min(kind) = ''category''
-',v[42],'''the binning of the score has the category "'' || min(value) || ''". Give one that has ranges.'') ELSE 0 END = 0
+',v[40],'''the binning of the score has the category "'' || min(value) || ''". Give one that has ranges.'') ELSE 0 END = 0
 ),
-sm_bins_bands_placed ',v[77],'coalesce(CAST(nullif(least(sm_bin_of1[CASE WHEN sm_worded1 THEN CASE WHEN ',v[132],') IS NULL ',v[134],'sm_texts1, ',v[132],')),
-CASE WHEN sm_loose1 = 1 AND abs(',v[135],'END) < 9e15
-THEN coalesce(',v[133],'sm_numbers1, ',v[135],'END),
-CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[136],v[135],v[138],'END)
-WHEN sm_ranges1 > 0 ',v[42],'sm_name1 || '', such as "'' || ',v[132],')
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) ',v[139],v[140],'END IS NULL OR (NOT (isfinite(',v[140],v[22],v[140],'END))) ',v[134],'sm_numbers1, ',v[140],'END), ',v[133],'sm_widened1, ',v[140],'END),
-CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + CASE WHEN sm_edges1[16] IS NULL THEN 
-',v[141],'8] THEN 
-',v[141],'12] THEN 
-',v[141],'14] THEN ',v[141],'15] THEN 15 ELSE 14 ',v[139],v[140],v[137],'13] THEN 13 ELSE 12 ',v[142],v[140],v[137],'10] THEN ',v[141],'11] THEN 11 ELSE 10 ',v[139],v[140],v[137],'9] THEN 9 ELSE 8 END ',v[142],v[140],v[137],'4] THEN 
-',v[141],'6] THEN ',v[141],'7] THEN 7 ELSE 6 ',v[139],v[140],v[137],'5] THEN 5 ELSE 4 ',v[142],v[140],v[137],'2] THEN ',v[141],'3] THEN 3 ELSE 2 ',v[139],v[140],v[137],'1] THEN 1 ELSE 0 END END END END
-ELSE ',v[136],v[140],v[138],'END END) END END], 1000001), 1000001) AS BIGINT), NULL) AS sm_bin
+sm_bins_bands_placed ',v[76],'coalesce(CAST(sm_bin_of1[CASE WHEN regexp_matches(typeof(sm_score)',v[116],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[131],'END IS NULL OR (NOT (isfinite(',v[131],v[21],v[131],'END))) ',v[133],'sm_numbers1, ',v[131],'END), ',v[132],'sm_widened1, ',v[131],'END),
+CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + ',v[57],'sm_score',v[41],'AND sm_edges1[16] IS NULL THEN 
+',v[134],'8] THEN 
+',v[134],'12] THEN 
+',v[134],'14] THEN ',v[134],'15] THEN 15 ELSE 14 END ELSE ',v[134],'13] THEN 13 ELSE 12 ',v[135],'10] THEN ',v[134],'11] THEN 11 ELSE 10 END ELSE ',v[134],'9] THEN 9 ELSE 8 END ',v[135],'4] THEN 
+',v[134],'6] THEN ',v[134],'7] THEN 7 ELSE 6 END ELSE ',v[134],'5] THEN 5 ELSE 4 ',v[135],'2] THEN ',v[134],'3] THEN 3 ELSE 2 END ELSE ',v[134],'1] THEN 1 ELSE 0 END END END END
+ELSE ',v[136],v[131],v[137],'END END) END ELSE CASE WHEN ',v[138],') IS NULL ',v[133],'sm_texts1, ',v[138],')),
+CASE WHEN sm_loose1 = 1 AND abs(',v[139],'END) < 9e15
+THEN coalesce(',v[132],'sm_numbers1, ',v[139],'END),
+CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[136],v[139],v[137],'END)
+WHEN sm_ranges1 > 0 ',v[40],'sm_name1 || '', such as "'' || ',v[138],')
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) END END] AS BIGINT), NULL) AS sm_bin
 FROM sm_rows AS r CROSS JOIN sm_stored
 ),
-sm_bins_bands ',v[77],'sm_band, sm_bands, sm_lower, sm_upper
-FROM sm_bins_bands_placed AS r ',v[143],'sm_bin = r.sm_bin
+sm_bins_bands ',v[76],'sm_band, sm_bands, sm_lower, sm_upper
+FROM sm_bins_bands_placed AS r ',v[140],'sm_bin = r.sm_bin
 ),
-sm_bins_rows AS NOT ',v[19],v[74],'sm_score, CASE WHEN sm_bad ',v[115],'sm_band END AS sm_band, sm_weight, ',v[98],'sm_bad END AS sm_bad
+sm_bins_rows AS NOT ',v[19],v[72],'sm_score, CASE WHEN sm_bad ',v[114],'sm_band END AS sm_band, sm_weight, ',v[97],'sm_bad END AS sm_bad
 FROM sm_bins_bands
 ),
 sm_bins_counts AS (
-SELECT ',v[74],'sm_band, ',v[99],v[100],'sm_bins_rows
-GROUP BY ',v[74],'sm_band
+SELECT ',v[72],'sm_band, ',v[98],v[99],'sm_bins_rows
+GROUP BY ',v[72],'sm_band
 ),
 sm_bins AS (
 SELECT c.*, CAST(',if(v[4],'sm_bands - c.sm_band','c.sm_band + 1'),' AS BIGINT) AS bin, sm_lower AS lower, sm_upper AS upper
-FROM sm_bins_counts AS c ',v[143],'sm_band = c.sm_band
+FROM sm_bins_counts AS c ',v[140],'sm_band = c.sm_band
 ),
-')),'sm_cumulative ',v[102],'bads + goods AS n,
-sum(bads) OVER (',v[103],v[104],'ORDER BY bin ',v[105],'cum_bads,
-sum(bads) OVER (',v[103],v[108],v[103],v[104],'ORDER BY bin ',v[105],'cum_goods,
-sum(goods) OVER (',v[103],') AS all_goods
+')),'sm_cumulative ',v[101],'bads + goods AS n,
+sum(bads) OVER (',v[102],v[103],'ORDER BY bin ',v[104],'cum_bads,
+sum(bads) OVER (',v[102],v[107],v[102],v[103],'ORDER BY bin ',v[104],'cum_goods,
+sum(goods) OVER (',v[102],') AS all_goods
 FROM sm_bins
 ),
-sm_result ',v[102],'CAST(low AS DOUBLE) AS score_min, CAST(high AS DOUBLE) AS score_max',if(v[11],concat(',
+sm_result ',v[101],'CAST(low AS DOUBLE) AS score_min, CAST(high AS DOUBLE) AS score_max',if(v[11],concat(',
 CASE low',list_aggr([concat(if((try_cast(fmod((i1+(-1)),5) AS INT8)=4),'
 ',''),' WHEN ',i1,' THEN ''',replace(x1[1],'''',''''''),'''') for x1,i1 in v[10]],'string_agg',''),' END AS grade'),''),',
 n / nullif(all_bads + all_goods, 0) AS share, bads / nullif(n, 0) AS bad_rate,
-bads / nullif(n',v[144],'lift,
-cum_bads / nullif(cum_bads + cum_goods',v[144],'cum_lift,
+bads / nullif(n',v[141],'lift,
+cum_bads / nullif(cum_bads + cum_goods',v[141],'cum_lift,
 (cum_bads + cum_goods) / nullif((all_bads + all_goods), 0) AS cum_share,
 cum_bads / nullif(all_bads, 0) AS cum_bad_share,
 cum_goods / nullif(all_goods, 0) AS cum_good_share,
 abs(cum_bads / nullif(all_bads, 0) - cum_goods / nullif(all_goods, 0)) AS gap
 FROM sm_cumulative
-WHERE bin IS NOT NULL',if(v[79],' OR all_bads + all_goods = 0',''),'
+WHERE bin IS NOT NULL',if(v[78],' OR all_bads + all_goods = 0',''),'
 )
 SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['bin','score_min','score_max','n','bads','goods','share','bad_rate','cum_share','cum_bad_share','cum_good_share','gap','lift','cum_lift','lower','upper'],lower(x1)),'_group','')),'"','""'),'",
 ') for x1,i1 in v[7]],'string_agg',''),'bin, score_min, score_max, n,
@@ -1641,41 +1639,41 @@ bads, goods, share, bad_rate,
 cum_share, cum_bad_share, cum_good_share, gap,
 lift, cum_lift, lower, upper',if(v[11],', grade',''),'
 FROM sm_result
-',if((len(if(v[145],v[7],['bin']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[7]],'string_agg',''),if(v[145],', ',''),'bin
-'),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],(v[2]='bad'),(v[2]='good'),v[3],v[4],v[5],((v[5]<0) OR (v[5]>2000)),v[7],v[8],v[9],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[9]]],v[10],v[11],(v[11]='width'),v[14],v[15],v[16],'WHEN coalesce(CASE WHEN ',v[17],v[19],concat('isfinite(',v[18],v[19],v[18],'END) THEN ',v[18],v[20]),v[21],v[22],v[23],v[24],v[25],v[26],v[27],v[28],v[29],v[30],v[31],v[32],concat('nullif(lower(trim(CAST',v[32],'))), ''nan'') '),(len(v[3])>0),'NOT coalesce(CASE WHEN ',list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[22],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[23],v[24],v[25],x1[3],v[26],v[27],v[28],x1[3],v[29],v[30],v[28],x1[3],v[31])))) for x1,i1 in v[3]],'string_agg',''),list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[3]],'string_agg',''),v[33],v[34],v[35],v[36],v[37],concat(v[37],v[38],')) OR isinf(',v[38],')'),concat(') THEN ',v[38],') END '),'IS NOT NULL AND NOT (NOT (isfinite(','AS DOUBLE)) OR isinf(CAST(',v[40],v[41],(len(if(v[40],v[41],v[39]))>0),concat(v[42],v[19],v[42],'END) THEN ',v[42],v[20]),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[22],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[26],v[27],v[28],x2[2],v[29],v[30],v[28],x2[2],v[31])))) for x2,i2 in x1[2]] for x1 in [row(v[43],v[39]),row(v[43],v[41]),row(v[43],v[44]),row(v[45],v[39]),row(v[45],v[41]),row(v[45],v[44])]],'),
-nullif(lower','(trim(CAST(("sm label") AS VARCHAR))), ''nan'') IN (',list_aggr(v[46][1],'string_agg',''),list_aggr(v[46][2],'string_agg',''),(len(if(v[40],v[39],v[41]))>0),list_aggr(v[46][3],'string_agg',''),'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','(replace(lower(trim(sm_stray)), ''-0.0'', ''0.0'')',v[47],concat('
-',v[34],'''label '' || (SELECT "sm label ',v[47]),'''"'' || array_to_string(list_sort(list_distinct(list(sm_stray)))[:20], ''", "'') || ''"''
-|| ',concat('coalesce(',v[37],v[48],v[19],v[48],'END) THEN ',v[48],v[20]),'nullif(lower(trim(CAST(sm_label AS VARCHAR))), ''nan'') IN (',(len(if(v[8],if(("grades" ISNULL),[],[row(0,row(x1[1],x1[2]),NULL) for x1 in v[6]]),if(v[12],[row(1,NULL,x1) for x1 in v[13]],[])))>0),concat('AS NOT ',v[16],'*, '),'CASE WHEN sm_bad IS NULL THEN ',v[49],concat('WHEN ',v[49],') < CASE ','WHEN typeof(sm_score) = ''FLOAT'' AND abs('),v[50],list_aggr([concat(x1,', ') for x1 in v[50]],'string_agg',''),concat('(CASE WHEN sm_bad IS NOT NULL AND abs(',v[49],')) < ',v[21],') THEN ',v[49],') END) AS '),v[51],concat('AS NOT ',v[16],'r.*, '),(v[14]-1),v[52],if(v[52],'','TRUE'),[[concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(' IS NOT DISTINCT FROM s.',v[50]),row(' IS NOT DISTINCT FROM c.',v[50])]],v[54],concat(v[53],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[54]),' - sm_least / ',') * (sm_edge',concat('))
-WHEN abs(floor(',v[54]),concat('))
-* ',v[55],') + 0.5)
-/ ',v[55],')
+',if((len(if(v[142],v[7],['bin']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[7]],'string_agg',''),if(v[142],', ',''),'bin
+'),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],(v[2]='bad'),(v[2]='good'),v[3],v[4],v[5],((v[5]<0) OR (v[5]>2000)),v[7],v[8],v[9],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[9]]],v[10],v[11],(v[11]='width'),v[14],v[15],v[16],v[17],v[19],concat('isfinite(',v[18],v[19],v[18],'END) THEN ',v[18],v[20]),v[21],v[22],v[23],v[24],v[25],v[26],v[27],v[28],v[29],v[30],v[31],concat('nullif(lower(trim(CAST',v[31],'))), ''nan'') '),(len(v[3])>0),'NOT coalesce(CASE WHEN ',list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[21],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[22],v[23],v[24],x1[3],v[25],v[26],v[27],x1[3],v[28],v[29],v[27],x1[3],v[30])))) for x1,i1 in v[3]],'string_agg',''),list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[3]],'string_agg',''),v[32],v[33],v[34],concat(v[22],concat('isfinite(',v[35],')'),concat(') OR isinf(',v[35],')'),concat(') THEN ',v[35],') END ')),'IS NOT NULL AND NOT (NOT (isfinite(','AS DOUBLE)) OR isinf(CAST(',v[37],v[38],(len(if(v[37],v[38],v[36]))>0),v[39],concat('coalesce(',v[39],v[40],v[19],v[40],'END) THEN ',v[40],v[20]),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[21],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[25],v[26],v[27],x2[2],v[28],v[29],v[27],x2[2],v[30])))) for x2,i2 in x1[2]] for x1 in [row(v[41],v[36]),row(v[41],v[38]),row(v[41],v[42]),row(v[43],v[36]),row(v[43],v[38]),row(v[43],v[42])]],'),
+nullif(lower','(trim(CAST(("sm label") AS VARCHAR))), ''nan'') IN (',list_aggr(v[44][1],'string_agg',''),list_aggr(v[44][2],'string_agg',''),(len(if(v[37],v[36],v[38]))>0),list_aggr(v[44][3],'string_agg',''),v[45],'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','(replace(lower(trim(sm_stray)), ''-0.0'', ''0.0'')',v[46],concat('
+',v[33],'''label '' || (SELECT "sm label ',v[46]),'''"'' || array_to_string(list_sort(list_distinct(list(sm_stray)))[:20], ''", "'') || ''"''
+|| ',concat(v[39],v[47],v[19],v[47],'END) THEN ',v[47],v[20]),'nullif(lower(trim(CAST(sm_label AS VARCHAR))), ''nan'') IN (',(len(if(v[8],if(("grades" ISNULL),[],[row(0,row(x1[1],x1[2]),NULL) for x1 in v[6]]),if(v[12],[row(1,NULL,x1) for x1 in v[13]],[])))>0),concat('AS NOT ',v[16],'*, '),'CASE WHEN sm_bad IS NULL THEN ',v[48],concat('WHEN ',v[48],') '),'WHEN typeof(sm_score) = ''FLOAT'' AND abs(',v[49],list_aggr([concat(x1,', ') for x1 in v[49]],'string_agg',''),'(CASE WHEN sm_bad IS NOT NULL AND abs',concat('(',v[48],')) < CAST(''Infinity'' AS DOUBLE) THEN ',v[48],') END) AS '),v[50],concat('AS NOT ',v[16],'r.*, '),(v[14]-1),v[51],if(v[51],'','TRUE'),[[concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(' IS NOT DISTINCT FROM s.',v[49]),row(' IS NOT DISTINCT FROM c.',v[49])]],v[53],concat(v[52],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[53]),' - sm_least / ',') * (sm_edge',concat('))
+WHEN abs(floor(',v[53]),concat('))
+* ',v[54],') + 0.5)
+/ ',v[54],')
 '),concat(')))
-<= ',v[53],'* '),concat('CASE WHEN sm_single THEN 1e-7 ELSE 1e-15 END
-THEN floor(',v[54]),v[56],'CAST(NULL AS DOUBLE)',(len(v[15])>0),list_aggr([concat(if((try_cast(fmod((i1+(-1)),4) AS INT8)=3),'
-',''),' WHEN ',i1,' THEN CAST(''',x1,v[26]) for x1,i1 in v[15]],'string_agg',''),(v[56]-1),' AND sm_least < sm_most
-THEN CASE WHEN ',') * (sm_band',') * (sm_band + 1',v[57],concat(v[57],'min(sm_score) END AS low, ',v[57],'max(sm_score) END AS high'),v[58],concat(', count(*) AS records',v[58],'sm_bins_runs_bucketed '),'AS (
-SELECT *, ',list_aggr(v[51][2],'string_agg',''),if(v[52],' ',''),v[59],concat('ORDER BY sm_bucket ASC ',v[59]),if(v[52],'
+<= ',v[52],'* '),concat('CASE WHEN sm_single THEN 1e-7 ELSE 1e-15 END
+THEN floor(',v[53]),v[55],'CAST(NULL AS DOUBLE)',(len(v[15])>0),list_aggr([concat(if((try_cast(fmod((i1+(-1)),4) AS INT8)=3),'
+',''),' WHEN ',i1,' THEN CAST(''',x1,v[25]) for x1,i1 in v[15]],'string_agg',''),(v[55]-1),' AND sm_least < sm_most
+THEN CASE WHEN ',') * (sm_band',') * (sm_band + 1',v[56],concat(v[56],'min(sm_score) END AS low, ',v[56],'max(sm_score) END AS high'),v[57],concat(', count(*) AS records',v[57],'sm_bins_runs_bucketed '),'AS (
+SELECT *, ',list_aggr(v[50][2],'string_agg',''),if(v[51],' ',''),v[58],concat('ORDER BY sm_bucket ASC ',v[58]),if(v[51],'
 ',' '),') AS all_bads,
-sum(goods) OVER (','*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ',') / nullif(all_n, 0) + ','row_number() OVER (',(v[50]||['all_bads','all_goods']),'(SELECT passed FROM sm_bins_runs_agreed)
-',concat(') OVER (PARTITION BY sm_slice ORDER BY low ASC ',v[59]),v[60],'bin, kind, lower, upper, ','
+sum(goods) OVER (','*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ',') / nullif(all_n, 0) + ','row_number() OVER (',(v[49]||['all_bads','all_goods']),'(SELECT passed FROM sm_bins_runs_agreed)
+',concat(') OVER (PARTITION BY sm_slice ORDER BY low ASC ',v[58]),v[59],'bin, kind, lower, upper, ',', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^','
 SELECT sm_feature, feature, ','
-CASE WHEN kind = ''range'' THEN CASE WHEN ',v[61],v[62],concat('(bin',v[62],'IS NULL
-THEN nullif('),''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ',v[63],'CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(',v[64],v[65],v[66],concat('(CASE WHEN ',v[66]),concat(v[64],v[65],'kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',v[67],v[68],concat('THEN sm_missing1
-WHEN sm_misfit1 ',concat(v[60],v[33],'sm_name1 || '', but its bins are of the type ''
+CASE WHEN kind = ''range'' THEN CASE WHEN ',v[60],v[61],concat('(bin',v[61],'IS NULL
+THEN nullif('),''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ',v[62],'CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
+THEN CAST(CAST(',v[63],v[64],concat('(CASE WHEN ',v[64]),concat(v[63],'sm_feature = 1 AND kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',concat(v[45],'sm_score',v[34],'THEN ',v[48],')
+WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[65],'INTERVAL)) / 86400
+ELSE CASE WHEN typeof(sm_score) LIKE ''%ZONE'' THEN ',v[65],'TIMESTAMPTZ)) ELSE ',v[65],'TIMESTAMP)) END '),v[66],concat('THEN sm_missing1
+WHEN sm_misfit1 ',concat(v[59],v[32],'sm_name1 || '', but its bins are of the type ''
 || sm_misfit1 || ''. Cast it to that type.'')
-ELSE coalesce(',v[68])),concat('CASE lower(trim(',v[67],')',v[63],v[67],')) AS DOUBLE) '),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ',v[69],concat(v[69],'found + step] THEN found + step ELSE found END, 0), 0) '),'END ELSE CASE WHEN ',v[70],concat(v[23],v[70],v[69]),'END END ELSE 
-CASE WHEN ','LEFT JOIN sm_score_bands AS b ON b.',', 0) / (nullif(all_bads, 0) / nullif(all_bads + all_goods, 0)) AS ',(len(v[4])>0)) for v in [row(v[1],("higher_is"::TEXT),if(("special" ISNULL),[],if((json_type(v[2])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[2])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[2],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[3][1]])),v[4],len(v[4]),v[5],v[6],v[7],[x1[1] for x1 in v[6]],v[8],("method"::TEXT),v[9],v[10],v[11],if(v[9],v[10],[]),'MATERIALIZED (
-SELECT ',v[14],concat(v[12],'score")',v[13],v[14],') '),'END) OR isinf(','END END IN (',v[15],concat(v[15],')'),'CASE WHEN ','typeof(("sm score")',v[16],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(','CAST(''',''' AS DOUBLE) AS REAL',') AS DOUBLE) ELSE ',''' AS DOUBLE) END','(("sm score") AS VARCHAR',v[17],concat('THEN ',v[17]),v[18],v[19],'CASE WHEN isfinite(','CAST("sm weight" AS DOUBLE',v[20],(len(v[20])>0),v[21],concat(v[12],'label")',v[13],'("sm label") AS DOUBLE) '),concat(v[12],'label")',v[16]),v[22],concat(v[23],v[16]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[20]),row(v[21]),row(v[22])]],'name" FROM "sm source" LIMIT 1) || '' has the ',concat(v[23],v[13],'sm_label AS DOUBLE) '),'CAST(sm_score AS DOUBLE',v[24],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[24]),row('PARTITION BY ',v[24])]],(len(v[24])>0),concat(v[25],') '),'(sm_least + (sm_most / ',concat('power(CAST(10 AS DOUBLE), greatest(0, CASE WHEN sm_single THEN 5 ELSE 12 END - floor(log10(',v[25],'))))'),if(v[7],v[8],v[11]),'CASE WHEN sm_band IS NOT NULL THEN ',',
+ELSE coalesce(',v[66])),v[67],concat('END END ELSE 
+',v[67]),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','END >= sm_edges1[found + step] THEN found + step ELSE found END, 0), 0) ',v[68],concat('CASE lower(trim(',concat(v[68],')',v[62],v[68],')) AS DOUBLE) ')),'LEFT JOIN sm_score_bands AS b ON b.',', 0) / (nullif(all_bads, 0) / nullif(all_bads + all_goods, 0)) AS ',(len(v[4])>0)) for v in [row(v[1],("higher_is"::TEXT),if(("special" ISNULL),[],if((json_type(v[2])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[2])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[2],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[3][1]])),v[4],len(v[4]),v[5],v[6],v[7],[x1[1] for x1 in v[6]],v[8],("method"::TEXT),v[9],v[10],v[11],if(v[9],v[10],[]),'MATERIALIZED (
+SELECT ',v[14],concat(v[12],'score")',v[13],v[14],') '),'END) OR isinf(','END END IN (','CAST(''Infinity'' AS DOUBLE)',v[15],'typeof(("sm score")',v[16],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(','CAST(''',''' AS DOUBLE) AS REAL',') AS DOUBLE) ELSE ',''' AS DOUBLE) END','(("sm score") AS VARCHAR',v[17],concat('THEN ',v[17]),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','CAST("sm weight" AS DOUBLE',v[18],(len(v[18])>0),v[19],'CASE WHEN isfinite(',concat(v[12],'label")',v[13],'("sm label") AS DOUBLE) '),concat(v[12],'label")',v[16]),v[20],concat(v[21],v[16]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[18]),row(v[19]),row(v[20])]],'CASE WHEN regexp_full_match(typeof(','name" FROM "sm source" LIMIT 1) || '' has the ',concat(v[21],v[13],'sm_label AS DOUBLE) '),v[22],v[23],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[23]),row('PARTITION BY ',v[23])]],(len(v[23])>0),concat(v[24],') '),'(sm_least + (sm_most / ',concat('power(CAST(10 AS DOUBLE), greatest(0, CASE WHEN sm_single THEN 5 ELSE 12 END - floor(log10(',v[24],'))))'),if(v[7],v[8],v[11]),'CASE WHEN sm_band IS NOT NULL THEN ',',
 coalesce(sum(sm_weight * sm_bad), 0) AS bads,
 coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS goods,
 count(*) - count(sm_bad) AS excluded
-FROM ','ROWS UNBOUNDED PRECEDING) AS ','IS NOT NULL THEN ',v[26],concat(v[26],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
-ELSE TRY_CAST(trim(','ORDER BY slot) FILTER (WHERE ',v[27],concat(v[27],'kind '),'CAST(sm_score AS VARCHAR','sm_ranges1 + array_position(','END >= sm_edges1[',concat(v[18],'typeof(sm_score',v[19],'CAST(sm_score AS DOUBLE)
-WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[28],'INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_score) LIKE ''%ZONE'' THEN ',v[28],'TIMESTAMPTZ)) ELSE ',v[28],'TIMESTAMP)) END ')) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(len(v[6])>0),len(v[6]),v[7],v[8],if(v[7],(len(v[8])+1),try_cast(v[1] AS INT8)),'CASE WHEN typeof(("sm ',') <> ''VARCHAR'' THEN TRY_CAST(','("sm score") AS DOUBLE','CAST(''Infinity'' AS DOUBLE',') = ''FLOAT'' AND abs(CAST(''','error(''sqlmetrics: '' || ','CASE WHEN regexp_full_match(','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN ',v[9],v[10],(v[9]||v[10]),'CASE WHEN typeof(sm_label',[concat('sm_g',i1) for x1,i1 in v[4]],'greatest(abs(sm_least), abs(sm_most)',') OVER (PARTITION BY sm_feature','sm_feature = 1 AND ','epoch(TRY_CAST(sm_score AS ') for v in [row(v[1],v[2],v[3],if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),v[4],if(("grades" ISNULL),[],v[4]),(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),if(("bad" ISNULL),[],v[3][3]),if(("good" ISNULL),[],v[3][4])) for v in [row(to_json("bins"),v[1],v[2],v[2][2]) for v in [row(v[1],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[2][3]),row(v[2][4])]]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(v[1]),row(to_json("grades")),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]]][1])
+FROM ','ROWS UNBOUNDED PRECEDING) AS ','IS NOT NULL THEN ',v[25],concat(v[25],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
+ELSE TRY_CAST(trim(','ORDER BY slot) FILTER (WHERE ','sm_feature = 1 AND kind ','epoch(TRY_CAST(sm_score AS ','sm_ranges1 + array_position(',concat(v[15],v[22],') >= sm_edges1['),'CAST(sm_score AS VARCHAR') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(len(v[6])>0),len(v[6]),v[7],v[8],if(v[7],(len(v[8])+1),try_cast(v[1] AS INT8)),'CASE WHEN typeof(("sm ',') <> ''VARCHAR'' THEN TRY_CAST(','("sm score") AS DOUBLE','CASE WHEN ',') = ''FLOAT'' AND abs(CAST(''','error(''sqlmetrics: '' || ',v[9],v[10],(v[9]||v[10]),'CASE WHEN typeof(sm_label','CAST(sm_score AS DOUBLE',[concat('sm_g',i1) for x1,i1 in v[4]],'greatest(abs(sm_least), abs(sm_most)',') OVER (PARTITION BY sm_feature') for v in [row(v[1],v[2],v[3],if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),v[4],if(("grades" ISNULL),[],v[4]),(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),if(("bad" ISNULL),[],v[3][3]),if(("good" ISNULL),[],v[3][4])) for v in [row(to_json("bins"),v[1],v[2],v[2][2]) for v in [row(v[1],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[2][3]),row(v[2][4])]]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(v[1]),row(to_json("grades")),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "deciles" IS 'sqlmetrics: Counts, bad rates, cumulative shares and lift for each bin of a score.';
 CREATE OR REPLACE MACRO "curve"("source", "score", "label", "by" := NULL, "points" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL, "gain" := NULL, "loss" := NULL, "cost" := NULL) AS TABLE (
@@ -2614,139 +2612,139 @@ COMMENT ON MACRO TABLE "cutoff" IS 'sqlmetrics: The best cut-off for KS, an appr
 CREATE OR REPLACE MACRO "calibration"("source", "score", "label", "by" := NULL, "grade" := NULL, "bins" := 10, "method" := 'quantile', "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL, "binning" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", * FROM query_table(source)), "sm binning" AS NOT MATERIALIZED (SELECT * FROM query_table(coalesce("binning", source)))
 FROM query([concat(if(regexp_full_match(v[1],'(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\])|\{("([^"\\]|\\.)*":(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\]),?)*\}'),'',error(concat(v[2],ifnull("bins"::TEXT,'NULL'),'. Give a count or a list of edges, for every feature or for each by name.'))),if(("method" ISNULL),error(concat('sqlmetrics: method is ',ifnull("method"::TEXT,'NULL'),'. Give text.')),''),if(("higher_is" ISNULL),error(concat('sqlmetrics: higher_is is ',ifnull("higher_is"::TEXT,'NULL'),'. Give text.')),''),if((try_cast("counts"::TEXT AS BOOL) NOTNULL),'',error(concat('sqlmetrics: counts is ',ifnull("counts"::TEXT,'NULL'),'. Give true or false.'))),if((("where" ISNULL) OR (typeof("where")='VARCHAR')),'',error(concat('sqlmetrics: where is ',"where",'. Give it in quotes, as text.'))),if(v[6],error('sqlmetrics: grades orders the column grade, which is not given. Give grade, and the probability as the score.'),''),if(((NOT v[6]) AND (v[7] AND (NOT ("binning" ISNULL)))),error('sqlmetrics: both grade and binning are given. Give one of them.'),''),if((v[9] OR (v[8]='good')),'',error(concat('sqlmetrics: higher_is is "',v[8],'". Use one of: bad, good.'))),list_aggr([concat(if((x1[1] ISNULL),'',error(concat('sqlmetrics: special names "',x1[1],'", but there is only the score. Give its codes as a list.')))) for x1 in v[10]],'string_agg',''),if(v[13],error(concat('sqlmetrics: by names ',v[12],' columns. Give from 0 to 2,000 in one call.')),''),if(((NOT v[13]) AND (len(list_filter(v[11],lambda x1,i1:(list_position(v[11],v[11][i1])=i1)))<v[12])),error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[11],'string_agg',', '),'. Give each once.')),''),if((v[3] AND (json_type(v[1])='OBJECT')),error(concat(v[2],("bins"::TEXT),'. Give a number of bins, or a list of numeric edges.')),''),if((v[3] AND (NOT ((v[14]='quantile') OR v[15]))),error(concat('sqlmetrics: method is "',v[14],'". Use one of: quantile, width.')),''),if((v[3] AND (NOT (((v[16]>=1) AND (v[16]<=1000)) AND (try_cast(fmod(v[16],1) AS INT8)=0)))),error(concat(v[2],v[16],'. Give a whole number from 1 to 1,000.')),''),if(v[3],list_aggr([concat(if(((NOT ((x1>(-1e+308)) AND (x1<1e+308))) OR ((NOT (i1=1)) AND (x1<=v[17][if(((i1+(-1))-1)<0,((i1+(-1))-1),((i1+(-1))-1)+1)]))),error(concat('sqlmetrics: bins has the edge ',x1,'. Give finite edges, sorted in strictly ascending order.')),'')) for x1,i1 in v[17]],'string_agg',''),''),if(((v[7] AND v[5]) AND (len(list_filter(v[19],lambda x1,i1:(list_position(v[19],v[19][i1])=i1)))<v[20])),error(concat('sqlmetrics: grades names a grade twice: ',list_aggr(v[18],'string_agg',', '),'. Give each once; letter case is ignored.')),''),concat('WITH
-sm_rows_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT '),v[21],v[22],'("sm score")',v[23],'("sm score")
-ELSE ',v[24],'''score '' || "sm score name" || '' is '' || ',v[25],') || '', such as '' || coalesce(CAST(("sm score") AS VARCHAR), ''NULL'')
+sm_rows_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT '),v[21],v[22],v[23],v[24],'THEN ("sm score")
+ELSE ',v[25],'''score '' || "sm score name" || '' is '' || typeof(("sm score")) || '', such as '' || coalesce(CAST(("sm score") AS VARCHAR), ''NULL'')
 || ''. Cast it to a number, or give its grades.'') END AS sm_score,
 ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_g',i1,',
 ') for x1,i1 in v[11]],'string_agg',''),list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_x',i1,',
 ') for x1,i1 in if(v[3],[],[("grade"::TEXT)])],'string_agg',''),'"sm label" AS sm_label,
-CASE WHEN ',if((len(v[10])>0),concat('NOT coalesce(',v[26],v[27],v[28],v[29],v[28],'END) THEN CASE WHEN ',v[28],v[30],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[32],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[27],v[25],v[33],x1[3],v[34],v[35],v[36],x1[3],v[37],v[39],v[36],x1[3],v[40])))) for x1,i1 in v[10]],'string_agg',''),'),
-',v[41],'("sm score") ',v[42],'IN (',list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[10]],'string_agg',''),'))'),concat(v[27],v[25],') IN (''FLOAT'', ''DOUBLE'') THEN ("sm score") ',v[43],'CAST(("sm score") ',v[44],'("sm score") AS DOUBLE)))) ELSE ("sm score") IS NOT NULL END')),'
-THEN ',if(v[47],concat(v[27],v[50],list_aggr(v[51][1],'string_agg',''),v[52],v[53],v[54],')) THEN 1
-WHEN ',v[50],list_aggr(v[51][2],'string_agg',''),v[52],v[53],v[55],')) THEN 0 END'),concat(if(v[56],concat('CAST(',if((len(v[46])>0),'NOT ',''),v[50],list_aggr(v[51][3],'string_agg',''),v[52],v[53],v[57],'))'),concat('CAST(',v[22],v[49],v[58],'("sm label") AS BIGINT) = 1 ELSE ',v[50],'1),
-nullif(lower',v[53],'''1'', ''true'')) END')),' AS INTEGER)')),' END AS sm_bad
+CASE WHEN ',if((len(v[10])>0),concat('NOT ',v[26],v[29],'OR isinf',v[29],'THEN ',v[30],v[28],'("sm score"',v[31],v[32],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[34],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[30],v[35],x1[3],v[36],v[37],v[38],x1[3],v[39],v[40],v[38],x1[3],v[41])))) for x1,i1 in v[10]],'string_agg',''),'),
+',v[42],'("sm score") ',v[43],'IN (',list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[10]],'string_agg',''),'))'),concat(v[30],') IN (''FLOAT'', ''DOUBLE'') THEN ("sm score") ',v[44],'CAST(("sm score") ',v[45],'("sm score") AS DOUBLE)))) ELSE ("sm score") IS NOT NULL END')),'
+THEN ',if(v[48],concat(v[49],v[52],list_aggr(v[53][1],'string_agg',''),v[54],v[55],v[56],')) THEN 1
+WHEN ',v[52],list_aggr(v[53][2],'string_agg',''),v[54],v[55],v[57],')) THEN 0 END'),concat(if(v[58],concat('CAST(',if((len(v[47])>0),'NOT ',''),v[52],list_aggr(v[53][3],'string_agg',''),v[54],v[55],v[59],'))'),concat('CAST(',v[22],v[50],v[60],'("sm label") AS BIGINT) = 1 ELSE ',v[52],'1),
+nullif(lower',v[55],'''1'', ''true'')) END')),' AS INTEGER)')),' END AS sm_bad
 FROM "sm source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),'),
-sm_rows_guards AS ',v[21],'CASE',if(if(v[56],(NOT v[47]),v[56]),concat(' WHEN min(replace',v[59],') <> max(replace',v[59],')',v[62],'values ',v[63],''' besides the ',if(v[45],'bad','good'),' ones. Give both bad and good; other values are then left out.'')'),concat(' WHEN count(sm_stray) > 0',v[62],'value ',v[63],'''',if(v[45],' in both bad and good. Give it in one.',', which is not 0, 1, true or false. Name the bad values with bad, and the good ones with good.'),''')')),'
+sm_rows_guards AS ',v[21],'CASE',if(if(v[58],(NOT v[48]),v[58]),concat(' WHEN min(replace',v[61],') <> max(replace',v[61],')',v[64],'values ',v[65],''' besides the ',if(v[46],'bad','good'),' ones. Give both bad and good; other values are then left out.'')'),concat(' WHEN count(sm_stray) > 0',v[64],'value ',v[65],'''',if(v[46],' in both bad and good. Give it in one.',', which is not 0, 1, true or false. Name the bad values with bad, and the good ones with good.'),''')')),'
 ELSE 0 END = 0 AS passed
 FROM (
 SELECT CAST(sm_label AS VARCHAR) AS sm_stray
 FROM (SELECT DISTINCT sm_label FROM sm_rows_read)
-WHERE ',if(v[47],concat(v[64],list_aggr(v[51][4],'string_agg',''),v[65],v[54],'))
-AND ',v[64],list_aggr(v[51][5],'string_agg',''),v[65],v[55],'))'),if(v[56],concat('NOT ',v[64],list_aggr(v[51][6],'string_agg',''),v[65],v[57],'))'),concat(v[22],'sm_label',v[58],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT ',v[64],'0, 1',v[65],'''0'', ''false'', ''1'', ''true'')) END'))),'
+WHERE ',if(v[48],concat('coalesce(',v[66],list_aggr(v[53][4],'string_agg',''),v[67],v[56],'))
+AND coalesce(',v[66],list_aggr(v[53][5],'string_agg',''),v[67],v[57],'))'),if(v[58],concat('NOT coalesce(',v[66],list_aggr(v[53][6],'string_agg',''),v[67],v[59],'))'),concat(v[22],'sm_label',v[60],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT coalesce(',v[66],'0, 1',v[67],'''0'', ''false'', ''1'', ''true'')) END'))),'
 )
 ),
 sm_rows AS NOT ',v[21],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
 ),
-',if(v[3],if(("binning" ISNULL),if(if(v[66],v[66],v[15]),concat('sm_bins_bands',if(v[66],concat(' ',v[67],'NULL
-',list_aggr([concat(v[69],'< CASE ',v[70],v[36],x1,v[34],v[35],v[36],x1,v[37],v[39],v[36],x1,''' AS DOUBLE) END THEN ',(i1+(-1)),'
+',if(v[3],if(("binning" ISNULL),if(if(v[68],v[68],v[15]),concat('sm_bins_bands',if(v[68],concat(' ',v[69],'NULL
+',list_aggr([concat(v[71],'< CASE ',v[72],v[38],x1,v[36],v[37],v[38],x1,v[39],v[40],v[38],x1,''' AS DOUBLE) END THEN ',(i1+(-1)),'
 ') for x1,i1 in v[17]],'string_agg',''),'ELSE ',len(v[17]),' END AS sm_band
 FROM sm_rows
 ),
-'),concat('_spans ',v[71],v[73],'bool_or(typeof(sm_score) = ''FLOAT'') AS sm_single,
-min',v[75],'sm_least,
-max',v[75],'sm_most
-FROM sm_rows',list_aggr(v[76][1],'string_agg',''),'
+'),concat('_spans ',v[73],v[75],'bool_or(typeof(sm_score) = ''FLOAT'') AS sm_single,
+min',v[77],'sm_least,
+max',v[77],'sm_most
+FROM sm_rows',list_aggr(v[78][1],'string_agg',''),'
 ),
 sm_bins_bands_places AS NOT ',v[21],'r.*, sm_least, sm_most, sm_single,
-CASE WHEN sm_bad IS NULL THEN NULL WHEN NOT coalesce(sm_least < sm_most, FALSE) THEN ',if(v[9],v[77],0),' + 0.5
-',v[69],'<= sm_least THEN 0.5 ',v[69],'>= sm_most THEN ',v[77],' + 0.5
-ELSE (',v[68],') / 2 - sm_least / 2) / (sm_most / 2 - sm_least / 2) * ',v[16],' END AS sm_place
+CASE WHEN sm_bad IS NULL THEN NULL WHEN NOT coalesce(sm_least < sm_most, FALSE) THEN ',if(v[9],v[79],0),' + 0.5
+',v[71],'<= sm_least THEN 0.5 ',v[71],'>= sm_most THEN ',v[79],' + 0.5
+ELSE (',v[70],') / 2 - sm_least / 2) / (sm_most / 2 - sm_least / 2) * ',v[16],' END AS sm_place
 FROM sm_rows AS r
-LEFT JOIN sm_bins_bands_spans AS s ON ',v[79],list_aggr(v[80][1],'string_agg',''),'
+LEFT JOIN sm_bins_bands_spans AS s ON ',v[81],list_aggr(v[82][1],'string_agg',''),'
 ),
-sm_bins_bands_nearest AS NOT ',v[21],'*, floor(sm_place + 0.5) AS sm_edge FROM sm_bins_bands_places',v[81],'*, CAST(CASE WHEN sm_place IS NULL THEN NULL WHEN sm_edge >= ',v[16],' THEN ',v[77],'
+sm_bins_bands_nearest AS NOT ',v[21],'*, floor(sm_place + 0.5) AS sm_edge FROM sm_bins_bands_places',v[83],'*, CAST(CASE WHEN sm_place IS NULL THEN NULL WHEN sm_edge >= ',v[16],' THEN ',v[79],'
 WHEN sm_edge = 0 OR abs(sm_place - sm_edge) > 0.25 THEN floor(sm_place)
-',v[69],'< CASE ',v[70],v[27],v[83],v[16],v[84],v[16],v[85],v[86],v[16],v[84],v[16],v[85],v[87],'- ',v[82],v[16],v[84],v[16],v[85],v[88],v[89],v[16],v[84],v[16],v[85],v[87],'ELSE ',v[82],v[16],v[84],v[16],') * (sm_edge)) END',v[35],v[27],v[83],v[16],v[84],v[16],v[85],v[86],v[16],v[84],v[16],v[85],v[87],'- ',v[82],v[16],v[84],v[16],v[85],v[88],v[89],v[16],v[84],v[16],v[85],v[87],'ELSE ',v[82],v[16],v[84],v[16],') * (sm_edge)) END ',v[39],v[27],v[83],v[16],v[84],v[16],v[85],v[86],v[16],v[84],v[16],v[85],v[87],'- ',v[82],v[16],v[84],v[16],v[85],v[88],v[89],v[16],v[84],v[16],v[85],v[87],'ELSE ',v[82],v[16],v[84],v[16],') * (sm_edge)) END END THEN sm_edge - 1
+',v[71],'< CASE ',v[72],v[49],v[85],v[16],v[86],v[16],v[87],v[88],v[16],v[86],v[16],v[87],v[89],'- ',v[84],v[16],v[86],v[16],v[87],v[90],v[91],v[16],v[86],v[16],v[87],v[89],'ELSE ',v[84],v[16],v[86],v[16],') * (sm_edge)) END',v[37],v[49],v[85],v[16],v[86],v[16],v[87],v[88],v[16],v[86],v[16],v[87],v[89],'- ',v[84],v[16],v[86],v[16],v[87],v[90],v[91],v[16],v[86],v[16],v[87],v[89],'ELSE ',v[84],v[16],v[86],v[16],') * (sm_edge)) END ',v[40],v[49],v[85],v[16],v[86],v[16],v[87],v[88],v[16],v[86],v[16],v[87],v[89],'- ',v[84],v[16],v[86],v[16],v[87],v[90],v[91],v[16],v[86],v[16],v[87],v[89],'ELSE ',v[84],v[16],v[86],v[16],') * (sm_edge)) END END THEN sm_edge - 1
 ELSE sm_edge END AS INTEGER) AS sm_band
 FROM sm_bins_bands_nearest
 ),
-')),'sm_bins ',v[71],v[73],'CAST(',if(v[9],concat(v[16],' - sm_band'),'sm_band + 1'),' AS BIGINT) AS bin,
-',if(v[66],concat('CASE sm_band',v[90]),concat('CASE WHEN sm_band BETWEEN 1 AND ',v[77],v[91],v[83],v[16],v[84],v[16],v[92],v[86],v[16],v[84],v[16],v[92],v[87],'- ',v[82],v[16],v[84],v[16],v[92],v[88],v[89],v[16],v[84],v[16],v[92],v[87],'ELSE ',v[82],v[16],v[84],v[16],') * (sm_band)) END')),' END AS lower,
-',if(v[66],concat('CASE sm_band + 1',v[90]),concat('CASE WHEN sm_band + 1 BETWEEN 1 AND ',v[77],v[91],v[83],v[16],v[84],v[16],v[93],v[86],v[16],v[84],v[16],v[93],v[87],'- ',v[82],v[16],v[84],v[16],v[93],v[88],v[89],v[16],v[84],v[16],v[93],v[87],'ELSE ',v[82],v[16],v[84],v[16],') * (sm_band + 1)) END')),' END AS upper,
-',v[95],v[96],v[98],v[99],v[68],v[100],v[99],v[68],v[101],v[99],v[102],'sm_bins_bands
-GROUP BY ',v[73],'sm_band',if(v[66],'',', sm_least, sm_most, sm_single'),'
+')),'sm_bins ',v[73],v[75],'CAST(',if(v[9],concat(v[16],' - sm_band'),'sm_band + 1'),' AS BIGINT) AS bin,
+',if(v[68],concat('CASE sm_band',v[92]),concat('CASE WHEN sm_band BETWEEN 1 AND ',v[79],v[93],v[85],v[16],v[86],v[16],v[94],v[88],v[16],v[86],v[16],v[94],v[89],'- ',v[84],v[16],v[86],v[16],v[94],v[90],v[91],v[16],v[86],v[16],v[94],v[89],'ELSE ',v[84],v[16],v[86],v[16],') * (sm_band)) END')),' END AS lower,
+',if(v[68],concat('CASE sm_band + 1',v[92]),concat('CASE WHEN sm_band + 1 BETWEEN 1 AND ',v[79],v[93],v[85],v[16],v[86],v[16],v[95],v[88],v[16],v[86],v[16],v[95],v[89],'- ',v[84],v[16],v[86],v[16],v[95],v[90],v[91],v[16],v[86],v[16],v[95],v[89],'ELSE ',v[84],v[16],v[86],v[16],') * (sm_band + 1)) END')),' END AS upper,
+',v[97],v[98],v[100],v[101],v[70],v[102],v[101],v[70],v[103],v[101],v[104],'sm_bins_bands
+GROUP BY ',v[75],'sm_band',if(v[68],'',', sm_least, sm_most, sm_single'),'
 ),
 '),concat('sm_bins_runs_pivot AS ',v[21],'coalesce(1.5 * quantile_disc(x, 0.05) - 0.5 * quantile_disc(x, 0.5), 0) AS sm_pivot,
-2 ** (42',if(v[78],concat(' + (
-SELECT least(greatest(round(log2(1e7 * (approx_count_distinct(hash(',list_aggr(v[72],'string_agg',', '),')) + 1) / (count(*) + 1)) / 2), 0), 6) FROM sm_rows
+2 ** (42',if(v[80],concat(' + (
+SELECT least(greatest(round(log2(1e7 * (approx_count_distinct(hash(',list_aggr(v[74],'string_agg',', '),')) + 1) / (count(*) + 1)) / 2), 0), 6) FROM sm_rows
 )'),''),') + 1 AS sm_split
-FROM (SELECT ',v[68],') AS x FROM sm_rows LIMIT 2000)
+FROM (SELECT ',v[70],') AS x FROM sm_rows LIMIT 2000)
 WHERE abs(x) < 1e280
 ),
-sm_bins_runs_bucketed ',v[67],'1e-1 ELSE CASE WHEN abs(sm_distance) >= 9.7453140114e288 THEN sm_distance
+sm_bins_runs_bucketed ',v[69],'1e-1 ELSE CASE WHEN abs(sm_distance) >= 9.7453140114e288 THEN sm_distance
 ELSE sm_distance * sm_split - (sm_distance * sm_split - sm_distance) END END AS sm_bucket
-FROM (SELECT *, ',v[68],') - sm_pivot AS sm_distance FROM sm_rows CROSS JOIN sm_bins_runs_pivot)
+FROM (SELECT *, ',v[70],') - sm_pivot AS sm_distance FROM sm_rows CROSS JOIN sm_bins_runs_pivot)
 ),
-sm_bins_runs_buckets ',v[71],v[73],'sm_bucket, min(sm_score) AS low, max(sm_score) AS high, count(*) AS records',if(v[78],',
-',', '),v[98],v[99],v[68],v[100],v[99],v[68],v[101],v[99],v[102],'sm_bins_runs_bucketed GROUP BY ',v[73],'sm_bucket
+sm_bins_runs_buckets ',v[73],v[75],'sm_bucket, min(sm_score) AS low, max(sm_score) AS high, count(*) AS records',if(v[80],',
+',', '),v[100],v[101],v[70],v[102],v[101],v[70],v[103],v[101],v[104],'sm_bins_runs_bucketed GROUP BY ',v[75],'sm_bucket
 ),
-sm_bins_runs_offsets ',v[71],'*, CAST(sum(CAST(bads AS BIGINT)) OVER (',v[103],v[104],v[105],'cum_bads,',v[106],'sum(bads) OVER (',v[103],') AS all_bads,
-CAST(sum(CAST(goods AS BIGINT)) OVER (',v[103],v[104],v[105],'cum_goods,',v[106],'sum(goods) OVER (',v[103],') AS all_goods
+sm_bins_runs_offsets ',v[73],'*, CAST(sum(CAST(bads AS BIGINT)) OVER (',v[105],v[106],v[107],'cum_bads,',v[108],'sum(bads) OVER (',v[105],') AS all_bads,
+CAST(sum(CAST(goods AS BIGINT)) OVER (',v[105],v[106],v[107],'cum_goods,',v[108],'sum(goods) OVER (',v[105],') AS all_goods
 FROM sm_bins_runs_buckets
 ),
-sm_bins_runs_masses ',v[71],'o.',v[107],'all_n
+sm_bins_runs_masses ',v[73],'o.',v[109],'all_n
 FROM sm_bins_runs_offsets AS o
 ),
-sm_bins_runs_marked ',v[71],'*, n > 0 AND low < high AND coalesce((least(greatest(floor(',v[16],' * (cum_n - n',v[108],'-1e-9), 0), ',v[16],' - 1)
-<> least(greatest(floor(',v[16],' * (cum_n',v[108],'1e-9), 0), ',v[16],' - 1)
-OR count(CASE WHEN n > 0 THEN 1 END) OVER (',v[103],') <= ',v[16],'), FALSE) AS reopen
+sm_bins_runs_marked ',v[73],'*, n > 0 AND low < high AND coalesce((least(greatest(floor(',v[16],' * (cum_n - n',v[110],'-1e-9), 0), ',v[16],' - 1)
+<> least(greatest(floor(',v[16],' * (cum_n',v[110],'1e-9), 0), ',v[16],' - 1)
+OR count(CASE WHEN n > 0 THEN 1 END) OVER (',v[105],') <= ',v[16],'), FALSE) AS reopen
 FROM sm_bins_runs_masses
 ),
-sm_bins_runs_crossed AS ',v[21],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(',v[109],') AS INTEGER) AS sm_slice FROM sm_bins_runs_marked WHERE reopen) AS few
+sm_bins_runs_crossed AS ',v[21],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(',v[111],') AS INTEGER) AS sm_slice FROM sm_bins_runs_marked WHERE reopen) AS few
 ),
-sm_bins_runs_ties ',v[71],'sm_slice, sm_score AS low, count(*) AS records,
-',v[98],v[99],v[68],v[100],v[99],v[68],v[101],v[99],v[102],'sm_bins_runs_bucketed AS r
-JOIN (SELECT ',v[73],'sm_bucket, sm_slice FROM sm_bins_runs_crossed) AS c ON r.sm_bucket = c.sm_bucket AND ',v[79],list_aggr(v[80][2],'string_agg',''),'
+sm_bins_runs_ties ',v[73],'sm_slice, sm_score AS low, count(*) AS records,
+',v[100],v[101],v[70],v[102],v[101],v[70],v[103],v[101],v[104],'sm_bins_runs_bucketed AS r
+JOIN (SELECT ',v[75],'sm_bucket, sm_slice FROM sm_bins_runs_crossed) AS c ON r.sm_bucket = c.sm_bucket AND ',v[81],list_aggr(v[82][2],'string_agg',''),'
 GROUP BY sm_slice, sm_score
 ),
 sm_bins_runs_agreed AS ',v[21],'CASE WHEN NOT coalesce(count(*) = 0, FALSE)
-',v[60],'''the source changed between two reads (a count became '' || CAST(coalesce(min(seen), 0) AS VARCHAR)
+',v[62],'''the source changed between two reads (a count became '' || CAST(coalesce(min(seen), 0) AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = 0 AS passed
 FROM sm_bins_runs_crossed LEFT JOIN (SELECT sm_slice, sum(records) AS seen FROM sm_bins_runs_ties GROUP BY sm_slice) USING (sm_slice)
 WHERE seen IS DISTINCT FROM records
 ),
-sm_bins_runs ',v[71],list_aggr([concat(x1,', ') for x1 in v[110]],'string_agg',''),'CASE WHEN n > 0 THEN low END AS low, CASE WHEN n > 0 THEN high END AS high,
+sm_bins_runs ',v[73],list_aggr([concat(x1,', ') for x1 in v[112]],'string_agg',''),'CASE WHEN n > 0 THEN low END AS low, CASE WHEN n > 0 THEN high END AS high,
 bads, goods, excluded, expected_bads, squared_error, cum_bads, cum_goods
 FROM sm_bins_runs_marked
-WHERE NOT reopen AND ',v[111],'UNION ALL
-SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[110]],'string_agg',''),'t.low, t.low, t.bads, t.goods, t.excluded, t.expected_bads, t.squared_error,
+WHERE NOT reopen AND ',v[113],'UNION ALL
+SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[112]],'string_agg',''),'t.low, t.low, t.bads, t.goods, t.excluded, t.expected_bads, t.squared_error,
 cum_bads - c.bads + bads_inside,
 cum_goods - c.goods + goods_inside
 FROM (
-SELECT *, CAST(sum(CAST(bads ',v[112],'bads_inside, CAST(sum(CAST(goods ',v[112],'goods_inside
+SELECT *, CAST(sum(CAST(bads ',v[114],'bads_inside, CAST(sum(CAST(goods ',v[114],'goods_inside
 FROM sm_bins_runs_ties
 ) AS t
 JOIN sm_bins_runs_crossed AS c USING (sm_slice)
-WHERE ',v[111],'),
-sm_bins_masses ',v[71],v[107],'all_n FROM sm_bins_runs
+WHERE ',v[113],'),
+sm_bins_masses ',v[73],v[109],'all_n FROM sm_bins_runs
 ),
-sm_bins_group_parts AS ',v[113],'low ',v[97],'least(greatest(floor(',v[16],' * (cum_n - n / 2',v[108],'1e-10), 0), ',v[16],' - 1) END AS part,
-count(low) OVER (',v[103],') AS scores
+sm_bins_group_parts AS ',v[115],'low ',v[99],'least(greatest(floor(',v[16],' * (cum_n - n / 2',v[110],'1e-10), 0), ',v[16],' - 1) END AS part,
+count(low) OVER (',v[105],') AS scores
 FROM sm_bins_masses
 ),
-sm_bins_group_quantiles ',v[71],v[73],'part, min(low) AS low, max(high) AS high,
-',v[114],', sum(excluded) AS excluded',v[115],'
+sm_bins_group_quantiles ',v[73],v[75],'part, min(low) AS low, max(high) AS high,
+',v[116],', sum(excluded) AS excluded',v[117],'
 FROM sm_bins_group_parts
-GROUP BY ',v[73],'part, CASE WHEN scores <= ',v[16],' THEN low END',v[116],v[117],'CASE WHEN low ',v[97],'CAST(',v[109],v[103],v[104],'ORDER BY low ',if(v[9],'DESC','ASC'),' NULLS LAST) AS BIGINT) END AS bin
+GROUP BY ',v[75],'part, CASE WHEN scores <= ',v[16],' THEN low END',v[118],v[119],'CASE WHEN low ',v[99],'CAST(',v[111],v[105],v[106],'ORDER BY low ',if(v[9],'DESC','ASC'),' NULLS LAST) AS BIGINT) END AS bin
 FROM sm_bins_group_quantiles
 ),
-')),concat('sm_score_binning ',v[71],'''score'' AS feature',v[118],'value FROM "sm binning"
+')),concat('sm_score_binning ',v[73],'''score'' AS feature',v[120],'value FROM "sm binning"
 WHERE lower((SELECT "sm score name" FROM "sm source" LIMIT 1)) IN (lower(feature), ''"'' || lower(feature) || ''"'')
 ),
-sm_stored_types ',v[71],'"sm score" AS sm_x1, FROM "sm source" WHERE FALSE
+sm_stored_types ',v[73],'"sm score" AS sm_x1, FROM "sm source" WHERE FALSE
 ),
-sm_stored_features ',v[71],'f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6], ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+sm_stored_features ',v[73],'f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+CASE WHEN regexp_matches(f[6]',v[121],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
 FROM (SELECT unnest([
 row(1, ''score'', ''"sm score"'', FALSE, FALSE, typeof(sm_x1))]) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
 ),
-sm_stored_bins_stored ',v[71],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-',v[26],'CAST(s.lower ',v[44],'s.lower AS DOUBLE)) THEN CAST(s.lower ',v[119],'lower,
-',v[26],'CAST(s.upper ',v[44],'s.upper AS DOUBLE)) THEN CAST(s.upper ',v[119],'upper,
+sm_stored_bins_stored ',v[73],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
+CASE WHEN isfinite(CAST(s.lower ',v[45],'s.lower AS DOUBLE)) THEN CAST(s.lower ',v[122],'lower,
+CASE WHEN isfinite(CAST(s.upper ',v[45],'s.upper AS DOUBLE)) THEN CAST(s.upper ',v[122],'upper,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
 CASE WHEN s.expression <> '''' AND f.expression IS NULL
@@ -2756,17 +2754,17 @@ THEN ''has its categories as numbers, such as '' || s.value || '', which loses l
 FROM sm_stored_features AS f
 LEFT JOIN (FROM sm_score_binning UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
-sm_stored_bins_compared ',v[71],'sm_feature, feature, bin, kind, value, type, problem, ',v[120],'lag',v[123],'lower, -',v[31],')) ELSE coalesce(lower, ',v[31],')) END END AS lower,',v[120],'lead',v[123],'upper, ',v[31],')) ELSE coalesce(upper, ',v[31],')) END END AS upper,
-lag(coalesce(upper, ',v[31],'))',v[122],'AS below,
-lead(bin',v[122],'IS NULL AS is_last,
-count(*',v[121],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+sm_stored_bins_compared ',v[73],'sm_feature, feature, bin, kind, value, type, problem, ',v[123],'lag',v[126],'lower, -',v[33],')) ELSE coalesce(lower, ',v[33],')) END END AS lower,',v[123],'lead',v[126],'upper, ',v[33],')) ELSE coalesce(upper, ',v[33],')) END END AS upper,
+lag(coalesce(upper, ',v[33],'))',v[125],'AS below,
+lead(bin',v[125],'IS NULL AS is_last,
+count(*',v[124],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered ',v[71],'sm_feature, feature',v[118],'value, type, 0 AS sm_added, CASE
-WHEN problem ',v[97],'problem
+sm_stored_bins_offered ',v[73],'sm_feature, feature',v[120],'value, type, 0 AS sm_added, CASE
+WHEN problem ',v[99],'problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
-WHEN ',v[124],'''has a row whose bin is empty. Give each a whole number.''
-WHEN CASE kind WHEN ''range',v[125],'END IS NULL
+WHEN ',v[127],'''has a row whose bin is empty. Give each a whole number.''
+WHEN CASE kind WHEN ''range',v[128],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
 WHEN kind = ''range'' AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
@@ -2775,133 +2773,132 @@ WHEN kind = ''range'' AND alike > 1000 THEN ''has more than 1,000 ranges. Merge 
 FROM sm_stored_bins_compared
 UNION ALL
 SELECT sm_feature, feature, 1000000 + i, CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, NULL, NULL, 1, NULL
-FROM sm_stored_features ',v[126],'2) AS numbers (i)) AS spare
+FROM sm_stored_features ',v[129],'2) AS numbers (i)) AS spare
 ),
-sm_stored_bins_needed ',v[71],'*, min(sm_added',v[121],', kind) AS sm_lacking, min(problem',v[121],') AS sm_problem,
-max(type',v[121],') AS sm_stored_type
+sm_stored_bins_needed ',v[73],'*, min(sm_added',v[124],', kind) AS sm_lacking, min(problem',v[124],') AS sm_problem,
+max(type',v[124],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
-sm_stored_bins AS ',v[21],'sm_feature',v[118],'value, sm_stored_type AS type, sm_added, 0 AS sm_by_meaning,
-',v[109],'PARTITION BY sm_feature ORDER BY
-CASE kind WHEN ''range',v[125],'END,
+sm_stored_bins AS ',v[21],'sm_feature',v[120],'value, sm_stored_type AS type, sm_added, 0 AS sm_by_meaning,
+',v[111],'PARTITION BY sm_feature ORDER BY
+CASE kind WHEN ''range',v[128],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
-',v[60],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+',v[62],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed_meant ',v[71],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_bound,
-coalesce(CASE lower(trim(value',v[127],'value',v[38],'END, CAST(''NaN'' AS DOUBLE)) AS sm_meant
+sm_stored_typed_meant ',v[73],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_bound,
+coalesce(CASE lower(trim(value',v[130],'value',v[31],'END, CAST(''NaN'' AS DOUBLE)) AS sm_meant
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-sm_stored_typed AS ',v[113],v[128],'sm_bound',v[129],'sm_bound ',v[39],'sm_bound END AS sm_edge,
-CASE WHEN ',v[128],'sm_meant',v[129],'sm_meant ',v[39],'sm_meant END AS sm_exact
+sm_stored_typed AS ',v[115],v[131],'sm_bound',v[132],'sm_bound ',v[40],'sm_bound END AS sm_edge,
+CASE WHEN ',v[131],'sm_meant',v[132],'sm_meant ',v[40],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 sm_stored AS (
 SELECT
-array_agg(coalesce(CAST(bin AS DOUBLE), 1e300) ',v[130],'sm_feature = 1) AS sm_bin_of1,
-bool_or(',v[131],'sm_worded) AS sm_worded1,
-count',v[133],'= ''range'' THEN 1 END) AS sm_ranges1,
-min',v[133],'IN (''other'', ''unseen'') THEN slot END) AS sm_other1,
-min',v[133],'= ''missing'' THEN slot END) AS sm_missing1,
-array_agg(value ',v[134],'sm_texts1,
-array_agg(sm_edge ',v[130],v[132],'= ''range'' AND slot > 1) AS sm_edges1,
-array_agg(sm_exact ',v[134],'sm_numbers1,
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[133],'sm_feature = 1) AS sm_bin_of1,
+count',v[135],'= ''range'' THEN 1 END) AS sm_ranges1,
+min',v[135],'IN (''other'', ''unseen'') THEN slot END) AS sm_other1,
+min',v[135],'= ''missing'' THEN slot END) AS sm_missing1,
+array_agg(value ',v[136],'sm_texts1,
+array_agg(sm_edge ',v[133],v[134],'= ''range'' AND slot > 1) AS sm_edges1,
+array_agg(sm_exact ',v[136],'sm_numbers1,
 array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[129],'sm_exact ',v[39],'sm_exact END ELSE sm_exact END ',v[134],'sm_widened1,
-min(CASE WHEN ',v[131],'slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END) AS sm_name1,
-max',v[133],v[135],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END) AS sm_loose1,
-nullif(min',v[133],v[135],') THEN CASE
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[132],'sm_exact ',v[40],'sm_exact END ELSE sm_exact END ',v[136],'sm_widened1,
+min(CASE WHEN sm_feature = 1 AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END) AS sm_name1,
+max',v[135],v[137],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END) AS sm_loose1,
+nullif(min',v[135],v[137],') THEN CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[43],'sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''') AS sm_misfit1
+            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[44],'sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''') AS sm_misfit1
 FROM sm_stored_typed
 ),
-sm_score_bands ',v[71],'bin AS sm_bin, ',v[109],'ORDER BY min(slot)) - 1 AS sm_band, count(*) OVER () AS sm_bands,
+sm_score_bands ',v[73],'bin AS sm_bin, ',v[111],'ORDER BY min(slot)) - 1 AS sm_band, count(*) OVER () AS sm_bands,
 CASE WHEN count(lower) = count(*) THEN min(lower) END AS sm_lower, CASE WHEN count(upper) = count(*) THEN max(upper) END AS sm_upper
 FROM sm_stored_bins
-WHERE kind ',v[135],')
+WHERE kind ',v[137],')
 GROUP BY bin
 HAVING CASE WHEN min(kind) = ''category''
-',v[60],'''the binning of the score has the category "'' || min(value) || ''". Give one that has ranges.'') ELSE 0 END = 0
+',v[62],'''the binning of the score has the category "'' || min(value) || ''". Give one that has ranges.'') ELSE 0 END = 0
 ),
-sm_bins_bands_placed AS NOT ',v[21],'r.*, coalesce(CAST(nullif(least(sm_bin_of1[CASE WHEN sm_worded1 THEN CASE WHEN ',v[136],') IS NULL ',v[138],'sm_texts1, ',v[136],')),
-CASE WHEN sm_loose1 = 1 AND abs(',v[139],v[38],'END) < 9e15
-THEN coalesce(',v[137],'sm_numbers1, ',v[139],v[38],'END),
-CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[140],v[139],v[38],v[142],'END)
-WHEN sm_ranges1 > 0 ',v[60],'sm_name1 || '', such as "'' || ',v[136],')
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) ',v[143],v[144],'END IS NULL OR (NOT (isfinite(',v[144],'END) OR isinf(',v[144],'END))) ',v[138],'sm_numbers1, ',v[144],'END), ',v[137],'sm_widened1, ',v[144],'END),
-CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + CASE WHEN sm_edges1[16] IS NULL THEN 
-',v[145],'8] THEN 
-',v[145],'12] THEN 
-',v[145],'14] THEN ',v[145],'15] THEN 15 ELSE 14 ',v[143],v[144],v[141],'13] THEN 13 ELSE 12 ',v[146],v[144],v[141],'10] THEN ',v[145],'11] THEN 11 ELSE 10 ',v[143],v[144],v[141],'9] THEN 9 ELSE 8 END ',v[146],v[144],v[141],'4] THEN 
-',v[145],'6] THEN ',v[145],'7] THEN 7 ELSE 6 ',v[143],v[144],v[141],'5] THEN 5 ELSE 4 ',v[146],v[144],v[141],'2] THEN ',v[145],'3] THEN 3 ELSE 2 ',v[143],v[144],v[141],'1] THEN 1 ELSE 0 END END END END
-ELSE ',v[140],v[144],v[142],'END END) END END], 1000001), 1000001) AS BIGINT), NULL) AS sm_bin
-FROM sm_rows AS r CROSS JOIN sm_stored',v[81],'r.*, sm_band, sm_bands, sm_lower, sm_upper
+sm_bins_bands_placed AS NOT ',v[21],'r.*, coalesce(CAST(sm_bin_of1[CASE WHEN regexp_matches(typeof(sm_score)',v[121],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[138],'END IS NULL OR (NOT (isfinite(',v[138],v[51],v[138],'END))) ',v[140],'sm_numbers1, ',v[138],'END), ',v[139],'sm_widened1, ',v[138],'END),
+CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + ',v[22],'sm_score',v[24],'AND sm_edges1[16] IS NULL THEN 
+',v[141],'8] THEN 
+',v[141],'12] THEN 
+',v[141],'14] THEN ',v[141],'15] THEN 15 ELSE 14 END ELSE ',v[141],'13] THEN 13 ELSE 12 ',v[142],'10] THEN ',v[141],'11] THEN 11 ELSE 10 END ELSE ',v[141],'9] THEN 9 ELSE 8 END ',v[142],'4] THEN 
+',v[141],'6] THEN ',v[141],'7] THEN 7 ELSE 6 END ELSE ',v[141],'5] THEN 5 ELSE 4 ',v[142],'2] THEN ',v[141],'3] THEN 3 ELSE 2 END ELSE ',v[141],'1] THEN 1 ELSE 0 END END END END
+ELSE ',v[143],v[138],v[144],'END END) END ELSE CASE WHEN ',v[145],') IS NULL ',v[140],'sm_texts1, ',v[145],')),
+CASE WHEN sm_loose1 = 1 AND abs(',v[146],v[31],'END) < 9e15
+THEN coalesce(',v[139],'sm_numbers1, ',v[146],v[31],'END),
+CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[143],v[146],v[31],v[144],'END)
+WHEN sm_ranges1 > 0 ',v[62],'sm_name1 || '', such as "'' || ',v[145],')
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) END END] AS BIGINT), NULL) AS sm_bin
+FROM sm_rows AS r CROSS JOIN sm_stored',v[83],'r.*, sm_band, sm_bands, sm_lower, sm_upper
 FROM sm_bins_bands_placed AS r ',v[147],'sm_bin = r.sm_bin
 ),
-sm_bins_rows AS NOT ',v[21],v[73],'sm_score, ',v[74],'THEN sm_band END AS sm_band, ',v[94],'THEN sm_bad END AS sm_bad
+sm_bins_rows AS NOT ',v[21],v[75],'sm_score, ',v[76],'THEN sm_band END AS sm_band, ',v[96],'THEN sm_bad END AS sm_bad
 FROM sm_bins_bands
 ),
-sm_bins_counts ',v[71],v[73],'sm_band, ',v[95],v[96],v[98],v[99],v[68],v[100],v[99],v[68],v[101],v[99],v[102],'sm_bins_rows
-GROUP BY ',v[73],'sm_band
+sm_bins_counts ',v[73],v[75],'sm_band, ',v[97],v[98],v[100],v[101],v[70],v[102],v[101],v[70],v[103],v[101],v[104],'sm_bins_rows
+GROUP BY ',v[75],'sm_band
 ),
-sm_bins ',v[71],'c.*, CAST(',if(v[9],'sm_bands - c.sm_band','c.sm_band + 1'),' AS BIGINT) AS bin, sm_lower AS lower, sm_upper AS upper
+sm_bins ',v[73],'c.*, CAST(',if(v[9],'sm_bands - c.sm_band','c.sm_band + 1'),' AS BIGINT) AS bin, sm_lower AS lower, sm_upper AS upper
 FROM sm_bins_counts AS c ',v[147],'sm_band = c.sm_band
 ),
-')),concat('sm_bins_graded AS NOT ',v[21],'*, sm_bad IS NOT NULL AS sm_used, ',v[74],'THEN
+')),concat('sm_bins_graded AS NOT ',v[21],'*, sm_bad IS NOT NULL AS sm_used, ',v[76],'THEN
 ',if(v[5],concat('CASE',list_aggr([concat('
-WHEN coalesce(',v[26],v[48],'sm_x1',v[148],v[29],'typeof(sm_x1',v[148],'END) THEN ',v[48],'sm_x1',v[148],v[30],if((x1[2] ISNULL),v[32],if((((fmod(x1[2],1)=0) AND (x1[2]<1e+15)) AND (x1[2]>(-1e+15))),concat(try_cast(trunc(x1[2]) AS INT8)),concat(v[48],'sm_x1',v[33],x1[2],v[34],v[35],v[36],x1[2],v[37],v[39],v[36],x1[2],v[40]))),'),
+WHEN ',v[26],'(',v[27],'sm_x1',v[148],v[51],v[27],'sm_x1',v[148],'END) THEN ',v[27],'sm_x1',v[148],v[32],if((x1[2] ISNULL),v[34],if((((fmod(x1[2],1)=0) AND (x1[2]<1e+15)) AND (x1[2]>(-1e+15))),concat(try_cast(trunc(x1[2]) AS INT8)),concat(v[27],'sm_x1',v[35],x1[2],v[36],v[37],v[38],x1[2],v[39],v[40],v[38],x1[2],v[41]))),'),
 ',v[149],'IN (',if(((NOT (x1[2] ISNULL)) AND (x1[2]=1)),'''1'', ''true''',if(((NOT (x1[2] ISNULL)) AND (x1[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[1],'''',''''''),'''))'))),')) THEN ',i1) for x1,i1 in v[4]],'string_agg',''),'
 WHEN ',v[149],'IS NOT NULL
-',v[60],'''grade "'' || ''',replace(("grade"::TEXT),'''',''''''),''' || ''"'' || '' has the value "'' || CAST(sm_x1 AS VARCHAR) || ''",''
+',v[62],'''grade "'' || ''',replace(("grade"::TEXT),'''',''''''),''' || ''"'' || '' has the value "'' || CAST(sm_x1 AS VARCHAR) || ''",''
 || '' which is not among the grades. Add it, or filter those rows out.'') END
-'),concat(v[22],'sm_x1',v[23],'CASE WHEN (NOT (isfinite(CAST(sm_x1 ',v[44],'sm_x1 AS DOUBLE)))) THEN NULL WHEN abs(',v[150],')) < 9e18 AND ',v[150],') = floor(',v[150],')) THEN CAST(CAST(sm_x1 AS BIGINT) AS VARCHAR) ELSE CAST(',v[150],') AS VARCHAR) END ELSE CAST(sm_x1 AS VARCHAR) END
+'),concat(v[22],'sm_x1',v[24],'THEN CASE WHEN (NOT (isfinite(CAST(sm_x1 ',v[45],'sm_x1 AS DOUBLE)))) THEN NULL WHEN abs(',v[150],')) < 9e18 AND ',v[150],') = floor(',v[150],')) THEN CAST(CAST(sm_x1 AS BIGINT) AS VARCHAR) ELSE CAST(',v[150],') AS VARCHAR) END ELSE CAST(sm_x1 AS VARCHAR) END
 ')),'END AS sm_grade
 FROM sm_rows
 ),
-sm_bins_grades ',v[71],v[73],'sm_used, sm_grade, ',v[151],'min(sm_score) END AS low, CASE WHEN sm_used ',v[96],v[98],v[99],v[68],v[100],v[99],v[68],v[101],v[99],v[102],'sm_bins_graded
-GROUP BY ',v[73],'sm_used, sm_grade',v[116],v[117],if(v[5],concat('CASE sm_grade',list_aggr([concat(if((try_cast(fmod((i1+(-1)),5) AS INT8)=4),'
+sm_bins_grades ',v[73],v[75],'sm_used, sm_grade, ',v[151],'min(sm_score) END AS low, CASE WHEN sm_used ',v[98],v[100],v[101],v[70],v[102],v[101],v[70],v[103],v[101],v[104],'sm_bins_graded
+GROUP BY ',v[75],'sm_used, sm_grade',v[118],v[119],if(v[5],concat('CASE sm_grade',list_aggr([concat(if((try_cast(fmod((i1+(-1)),5) AS INT8)=4),'
 ',''),' WHEN ',i1,' THEN ''',replace(x1[1],'''',''''''),'''') for x1,i1 in v[4]],'string_agg',''),' END AS grade,
-',v[151],'CAST(',v[20],' + 1 - coalesce(sm_grade, 0'),concat('sm_grade AS grade, ',v[151],'CAST(',v[109],v[103],v[104],'ORDER BY 
+',v[151],'CAST(',v[20],' + 1 - coalesce(sm_grade, 0'),concat('sm_grade AS grade, ',v[151],'CAST(',v[111],v[105],v[106],'ORDER BY 
 floor(expected_bads / nullif(bads + goods, 0) * 1e12 + 0.5) DESC NULLS LAST, sm_grade NULLS LAST')),') AS BIGINT) END AS bin
 FROM sm_bins_grades
 ),
-')),'sm_copies ',v[71],v[73],'low, high, bads, goods, expected_bads, squared_error, excluded,
+')),'sm_copies ',v[73],v[75],'low, high, bads, goods, expected_bads, squared_error, excluded,
 ',v[152],'bin END AS bin, ',v[152],if(v[3],'CAST(NULL AS VARCHAR)','grade'),' ELSE ''total'' END AS grade,
 ',v[152],'lower END AS lower, ',v[152],'upper END AS upper
-FROM sm_bins ',v[126],'2) AS numbers (i)) AS copies
+FROM sm_bins ',v[129],'2) AS numbers (i)) AS copies
 WHERE (i = 2 OR bin IS NOT NULL) AND CASE WHEN low < 0 OR high > 1
-',v[60],'''score '' || (SELECT "sm score ',v[61],'value '' || CAST(CASE WHEN low < 0 THEN low ELSE high END AS VARCHAR)
+',v[62],'''score '' || (SELECT "sm score ',v[63],'value '' || CAST(CASE WHEN low < 0 THEN low ELSE high END AS VARCHAR)
 || ''. Calibration needs a probability from 0 to 1: divide a percentage by 100, or convert points.'') ELSE 0 END = 0
-',if(v[78],'','UNION ALL SELECT NULL, NULL, 0, 0, 0, 0, 0, NULL, ''total'', NULL, NULL
+',if(v[80],'','UNION ALL SELECT NULL, NULL, 0, 0, 0, 0, 0, NULL, ''total'', NULL, NULL
 '),'),
-sm_lines ',v[71],v[73],'bin, grade, lower, upper, CAST(min(low',v[38],'AS score_min, CAST(max(high',v[38],'AS score_max,
-sum(bads + goods) AS n, ',v[114],v[115],', CASE WHEN ',v[124],'sum(excluded) END AS excluded
+sm_lines ',v[73],v[75],'bin, grade, lower, upper, CAST(min(low',v[31],'AS score_min, CAST(max(high',v[31],'AS score_max,
+sum(bads + goods) AS n, ',v[116],v[117],', CASE WHEN ',v[127],'sum(excluded) END AS excluded
 FROM sm_copies
-GROUP BY ',v[73],'bin, grade, lower, upper
+GROUP BY ',v[75],'bin, grade, lower, upper
 ),
-sm_rates ',v[71],'*, n AS observations, bads / nullif(n, 0) AS bad_rate, goods / nullif(n, 0) AS good_rate,
+sm_rates ',v[73],'*, n AS observations, bads / nullif(n, 0) AS bad_rate, goods / nullif(n, 0) AS good_rate,
 expected_bads / nullif(n, 0) AS mean_pd, squared_error / nullif(n, 0) AS brier
 FROM sm_lines
 ),
-sm_parts AS ',v[113],v[124],'NULL
+sm_parts AS ',v[115],v[127],'NULL
 WHEN mean_pd > 1e-100 AND mean_pd < 1 THEN observations * (bad_rate - mean_pd) * (bad_rate - mean_pd) / mean_pd / (1 - mean_pd)
-WHEN abs(bad_rate - mean_pd) > 1e-12 THEN ',v[31],') END AS part,
+WHEN abs(bad_rate - mean_pd) > 1e-12 THEN ',v[33],') END AS part,
 CASE WHEN mean_pd < 1e-100 THEN 1e100 WHEN mean_pd <= 1 THEN (1 - mean_pd) / mean_pd WHEN mean_pd > 1 THEN 0 END AS good_odds
 FROM sm_rates
 ),
-sm_statistics AS ',v[113],v[124],'sum(part) OVER (',v[103],') END AS hosmer_lemeshow,
-CASE WHEN ',v[124],'count(part) OVER (',v[103],') END AS freedom
+sm_statistics AS ',v[115],v[127],'sum(part) OVER (',v[105],') END AS hosmer_lemeshow,
+CASE WHEN ',v[127],'count(part) OVER (',v[105],') END AS freedom
 FROM sm_parts
 ),
-sm_tails_arguments ',v[71],v[153],',
+sm_tails_arguments ',v[73],v[153],',
 CAST(floor((i - 1) / 297e0) AS INTEGER) AS tail_test, mod(i, 3) AS tail_leg, (mod(i, 297) - mod(i, 3) - 123) / CAST(36 AS DOUBLE) AS tail_u,
-CASE WHEN i <= 297 ',v[154],'good_rate + 0.5 ',v[155],'594 ',v[154],'good_rate + 1 ',v[156],'CAST(freedom AS DOUBLE) / 2 ',v[119],'tail_a,
-CASE WHEN i <= 297 ',v[154],'bad_rate + 0.5 ',v[155],'594 ',v[154],'bad_rate ',v[156],'1e25 ',v[119],'tail_b,
-CASE WHEN i <= 297 THEN CAST(good_odds ',v[155],'594 THEN CAST(good_odds ',v[156],'(hosmer_lemeshow) / 2e25 ',v[119],'tail_odds
-FROM sm_statistics ',v[126],'891) AS numbers (i)) AS nodes
+CASE WHEN i <= 297 ',v[154],'good_rate + 0.5 ',v[155],'594 ',v[154],'good_rate + 1 ',v[156],'CAST(freedom AS DOUBLE) / 2 ',v[122],'tail_a,
+CASE WHEN i <= 297 ',v[154],'bad_rate + 0.5 ',v[155],'594 ',v[154],'bad_rate ',v[156],'1e25 ',v[122],'tail_b,
+CASE WHEN i <= 297 THEN CAST(good_odds ',v[155],'594 THEN CAST(good_odds ',v[156],'(hosmer_lemeshow) / 2e25 ',v[122],'tail_odds
+FROM sm_statistics ',v[129],'891) AS numbers (i)) AS nodes
 ),
-sm_tails_shapes ',v[71],v[153],',
+sm_tails_shapes ',v[73],v[153],',
 tail_test, tail_leg, least(tail_a, tail_b) AS tail_a, greatest(tail_a, tail_b) AS tail_b, tail_a <= tail_b AS tail_upright,
 exp(tail_u - exp(-tail_u)) AS tail_node, 1 + exp(-tail_u) AS tail_step,
 CASE WHEN tail_a > 0 AND tail_b > 0 THEN sqrt(1 / tail_a + 1 / tail_b) END AS tail_width,
@@ -2909,24 +2906,24 @@ CASE WHEN tail_a > 0 AND tail_b > 0 THEN CASE WHEN tail_a <= tail_b THEN 1 ELSE 
 * ln(CASE WHEN tail_odds < 1e-100 THEN 1e-100 WHEN tail_odds > 1e100 THEN 1e100 ELSE tail_odds END * (tail_b / tail_a)) END AS tail_point
 FROM sm_tails_arguments WHERE tail_test = 0 OR tail_a > 0
 ),
-sm_tails_reach ',v[71],'*, tail_node / (1 / tail_width + ',v[157],'0 AND tail_width > 0
+sm_tails_reach ',v[73],'*, tail_node / (1 / tail_width + ',v[157],'0 AND tail_width > 0
 THEN abs(tail_a - (tail_a + tail_b) / (1 + tail_b / tail_a * exp(-tail_point))) ELSE 0 END) AS tail_reach
 FROM sm_tails_shapes
 ),
-sm_tails_nodes ',v[71],'*, greatest(-400, least(400, ',v[157],'0 THEN tail_point ELSE 0 END
+sm_tails_nodes ',v[73],'*, greatest(-400, least(400, ',v[157],'0 THEN tail_point ELSE 0 END
 + ',v[157],'1 OR (tail_leg = 0 AND tail_point < 0) THEN -tail_reach ELSE tail_reach END)) AS tail_at
 FROM sm_tails_reach
 ),
-sm_tails_growth AS ',v[113],'tail_width > 0 THEN tail_a / (tail_a + tail_b) END * CASE WHEN abs(tail_at) >= 0.03 THEN exp(tail_at) - 1
+sm_tails_growth AS ',v[115],'tail_width > 0 THEN tail_a / (tail_a + tail_b) END * CASE WHEN abs(tail_at) >= 0.03 THEN exp(tail_at) - 1
 ELSE tail_at ',v[158],'2 ',v[158],'3 ',v[158],'4 ',v[158],'5 * 
 (1 + tail_at / 6 ',v[158],'7 ',v[158],'8))))))) END AS tail_y
 FROM sm_tails_nodes
 ),
-sm_tails_heights ',v[71],'*, tail_a * tail_at - (tail_a + tail_b) * CASE WHEN abs(tail_y) >= 0.03 THEN ln(1 + tail_y) ELSE tail_y / 2520 * (2520 - tail_y * (1260
+sm_tails_heights ',v[73],'*, tail_a * tail_at - (tail_a + tail_b) * CASE WHEN abs(tail_y) >= 0.03 THEN ln(1 + tail_y) ELSE tail_y / 2520 * (2520 - tail_y * (1260
 - tail_y * (840 - tail_y * (630 - tail_y * (504 - tail_y * (420 - tail_y * (360 - tail_y * (315 - tail_y * (280 - tail_y * 252))))))))) END AS tail_log
 FROM sm_tails_growth
 ),
-sm_tails_areas ',v[71],v[153],',
+sm_tails_areas ',v[73],v[153],',
 tail_test, (tail_point >= 0) = tail_upright AS tail_outer,
 sum(',v[157],'0 THEN tail_reach * tail_step * CASE WHEN tail_log > -500 THEN exp(tail_log) ELSE 0 END END)
 / sum(CASE WHEN tail_leg > 0 AND tail_log > -500 THEN tail_reach * tail_step * exp(tail_log) END) AS tail_share
@@ -2934,11 +2931,11 @@ FROM sm_tails_heights
 GROUP BY ',v[153],',
 tail_test, (tail_point >= 0) = tail_upright
 ),
-sm_tails ',v[71],v[153],v[159],'0 ',v[160],'p_value',v[159],'1 ',v[160],'binomial_tail',v[159],'2 ',v[160],'hosmer_lemeshow_p_value
+sm_tails ',v[73],v[153],v[159],'0 ',v[160],'p_value',v[159],'1 ',v[160],'binomial_tail',v[159],'2 ',v[160],'hosmer_lemeshow_p_value
 FROM sm_tails_areas
 GROUP BY ',v[153],'
 ),
-sm_result AS ',v[113],'n > 0 AND bads = 0 THEN 1 ELSE binomial_tail END AS binomial_p_value FROM sm_tails
+sm_result AS ',v[115],'n > 0 AND bads = 0 THEN 1 ELSE binomial_tail END AS binomial_p_value FROM sm_tails
 )
 SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['bin','grade','score_min','score_max','n','bads','expected_bads','bad_rate','mean_pd','brier','p_value','excluded','lower','upper','binomial_p_value','hosmer_lemeshow','hosmer_lemeshow_p_value'],lower(x1)),'_group','')),'"','""'),'",
 ') for x1,i1 in v[11]],'string_agg',''),'bin, grade, score_min, score_max,
@@ -2948,11 +2945,11 @@ lower, upper, binomial_p_value, hosmer_lemeshow,
 hosmer_lemeshow_p_value
 FROM sm_result
 ',if((len(if(v[161],v[11],['bin NULLS LAST']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[11]],'string_agg',''),if(v[161],', ',''),'bin NULLS LAST
-'),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],v[5],v[6],(v[2] AND v[6]),(NOT v[2]),v[7],v[8],if(("special" ISNULL),[],if((json_type(v[3])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[3])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[3],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[4][2]])),v[9],v[10],((v[10]<0) OR (v[10]>2000)),v[11],(v[11]='width'),v[12],v[13],v[14],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[14]]],len(v[5]),v[15],v[16],v[17],v[18],v[19],v[20],v[21],concat(v[19],v[22],'("sm score") AS DOUBLE) '),v[23],v[24],v[25],v[26],v[27],v[28],v[29],v[30],v[31],v[32],v[33],v[34],v[35],v[36],'IS NOT NULL AND NOT (NOT (isfinite(','AS DOUBLE)) OR isinf(CAST(',v[38],v[39],(len(if(v[38],v[39],v[37]))>0),v[40],v[41],concat('coalesce(',v[20],concat(v[42],'END) OR isinf(',v[42],'END) THEN ',v[42],v[24])),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[26],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[28],v[29],v[30],x2[2],v[31],v[33],v[30],x2[2],v[34])))) for x2,i2 in x1[2]] for x1 in [row(v[43],v[37]),row(v[43],v[39]),row(v[43],v[44]),row(v[45],v[37]),row(v[45],v[39]),row(v[45],v[44])]],'),
-nullif(lower',concat('(trim(CAST(("sm label") ',v[36],'IN ('),list_aggr(v[46][1],'string_agg',''),list_aggr(v[46][2],'string_agg',''),(len(if(v[38],v[37],v[39]))>0),list_aggr(v[46][3],'string_agg',''),'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','(lower(trim(sm_stray)), ''-0.0'', ''0.0'')',v[47],v[48],concat('
+'),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],v[5],v[6],(v[2] AND v[6]),(NOT v[2]),v[7],v[8],if(("special" ISNULL),[],if((json_type(v[3])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[3])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[3],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[4][2]])),v[9],v[10],((v[10]<0) OR (v[10]>2000)),v[11],(v[11]='width'),v[12],v[13],v[14],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[14]]],len(v[5]),v[15],v[16],v[17],v[18],v[19],v[20],v[21],v[22],concat('(',v[21],v[17],v[22],'("sm score") AS DOUBLE) END) '),concat(v[21],v[17]),v[23],v[24],v[25],v[26],v[27],v[28],v[29],v[30],v[31],v[32],v[33],v[34],v[35],'IS NOT NULL AND NOT (NOT (isfinite(','AS DOUBLE)) OR isinf(CAST(',v[37],v[38],(len(if(v[37],v[38],v[36]))>0),v[39],v[40],v[42],concat(v[20],'(',v[41],v[42],v[41],'END) THEN ',v[41],v[24]),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[26],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[28],v[29],v[30],x2[2],v[31],v[32],v[30],x2[2],v[33])))) for x2,i2 in x1[2]] for x1 in [row(v[43],v[36]),row(v[43],v[38]),row(v[43],v[44]),row(v[45],v[36]),row(v[45],v[38]),row(v[45],v[44])]],'),
+nullif(lower',concat('(trim(CAST(("sm label") ',v[35],'IN ('),list_aggr(v[46][1],'string_agg',''),list_aggr(v[46][2],'string_agg',''),(len(if(v[37],v[36],v[38]))>0),list_aggr(v[46][3],'string_agg',''),'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','(lower(trim(sm_stray)), ''-0.0'', ''0.0'')',v[47],v[48],concat('
 ',v[47],'''label '' || (SELECT "sm label ',v[48]),''' || ''"'' || array_to_string(list_sort(list_distinct(list(sm_stray)))[:20], ''", "'') || ''"''
-|| ',concat('coalesce(CASE WHEN isfinite(',v[40],'sm_label',v[49],v[23],'typeof(sm_label',v[49],'END) THEN ',v[40],'sm_label',v[49],v[24]),concat('),
-',v[35],'sm_label ',v[36],'IN ('),(len(v[13])>0),concat('AS NOT ',v[15],'*, CASE WHEN sm_bad IS NULL THEN '),v[50],concat('WHEN ',v[50],') '),'WHEN typeof(sm_score) = ''FLOAT'' AND abs(','AS (
+|| ',concat('CASE WHEN isfinite(',v[49],v[42],v[49],'END) THEN ',v[49],v[24]),concat('),
+',v[34],'sm_label ',v[35],'IN ('),(len(v[13])>0),concat('AS NOT ',v[15],'*, CASE WHEN sm_bad IS NULL THEN '),v[50],concat('WHEN ',v[50],') '),'WHEN typeof(sm_score) = ''FLOAT'' AND abs(','AS (
 SELECT ',v[51],list_aggr([concat(x1,', ') for x1 in v[51]],'string_agg',''),v[52],concat('(',v[52],'AND abs',concat('(',v[50],')) < CAST(''Infinity'' AS DOUBLE'),concat(') THEN ',v[50],') END) AS ')),v[53],(v[12]-1),v[54],if(v[54],'','TRUE'),[[concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
 AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(' IS NOT DISTINCT FROM s.',v[51]),row(' IS NOT DISTINCT FROM c.',v[51])]],concat('
 ),
@@ -2971,173 +2968,173 @@ CAST(count(sm_bad) - ',v[59],'goods,
 count(*) - count(sm_bad) AS excluded,
 coalesce(sum(CASE WHEN sm_bad ',v[60],'('),if(v[8],'','1 - '),')) END), 0) AS expected_bads,
 sum(((',')) - sm_bad) * ((',concat(v[50],')) - sm_bad)) AS squared_error
-FROM '),list_aggr(v[53][2],'string_agg',''),if(v[54],' ',''),concat('ORDER BY sm_bucket ',v[61],v[32],'AS '),if(v[54],'
+FROM '),list_aggr(v[53][2],'string_agg',''),if(v[54],' ',''),concat('ORDER BY sm_bucket ',v[61],v[23],'AS '),if(v[54],'
 ',' '),'*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ',') / nullif(all_n, 0) + ','row_number() OVER (',(v[51]||['all_bads','all_goods']),'(SELECT passed FROM sm_bins_runs_agreed)
-',concat('AS BIGINT)) OVER (PARTITION BY sm_slice ORDER BY low ',v[61],v[32],'AS '),'(
+',concat('AS BIGINT)) OVER (PARTITION BY sm_slice ORDER BY low ',v[61],v[23],'AS '),'(
 SELECT *, CASE WHEN ','sum(bads) AS bads, sum(goods) AS goods',', sum(expected_bads) AS expected_bads,
 sum(squared_error) AS squared_error','
 ),
 sm_bins AS (
 SELECT *, CAST(NULL ','AS DOUBLE) AS lower, CAST(NULL AS DOUBLE) AS upper,
-',', bin, kind, lower, upper, ','AS DOUBLE) END AS ','
+',', bin, kind, lower, upper, ',', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^','AS DOUBLE) END AS ','
 CASE WHEN kind = ''range'' THEN CASE WHEN ',v[62],v[63],concat('(bin',v[63],'IS NULL
 THEN nullif('),'bin IS NULL THEN ',''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','CROSS JOIN (SELECT i FROM generate_series(1, ',v[64],'sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(',v[65],v[66],v[67],concat('(CASE WHEN ',v[67]),concat(v[65],v[66],'kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',v[68],v[69],concat('THEN sm_missing1
-WHEN sm_misfit1 ',v[60],v[18],'sm_name1 || '', but its bins are of the type ''
+THEN CAST(CAST(',v[65],v[66],concat('(CASE WHEN ',v[66]),concat(v[65],'sm_feature = 1 AND kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',concat(v[16],'sm_score',v[18],'THEN ',v[50],')
+WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[67],'INTERVAL)) / 86400
+ELSE ',v[21],'sm_score) LIKE ''%ZONE'' THEN ',v[67],'TIMESTAMPTZ)) ELSE ',v[67],'TIMESTAMP)) END '),v[68],concat('THEN sm_missing1
+WHEN sm_misfit1 ',v[60],v[19],'sm_name1 || '', but its bins are of the type ''
 || sm_misfit1 || ''. Cast it to that type.'')
-ELSE coalesce(',v[69]),concat('CASE lower(trim(',v[68],')',v[64],v[68],')'),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ',v[70],concat(v[70],'found + step] THEN found + step ELSE found END, 0), 0) '),'END ELSE CASE WHEN ',v[71],concat(v[21],v[71],v[70]),'END END ELSE 
-CASE WHEN ','LEFT JOIN sm_score_bands AS b ON b.',concat(v[22],'sm_x1 AS DOUBLE) '),concat(v[35],'sm_x1 ',v[36]),'CAST(sm_x1 AS DOUBLE','CASE WHEN sm_used THEN ','CASE WHEN i = 1 THEN ',list_aggr([concat(if((i1=1),'',',
-'),list_aggr(x1,'string_agg',', ')) for x1,i1 in [v[72][if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(v[72]),greatest(8,1))]],'string_agg',''),'THEN CAST(observations * ',v[73],concat(v[73],'891 THEN CAST('),'CASE WHEN tail_leg = ','* (1 + tail_at / ',',
+ELSE coalesce(',v[68]),v[69],concat('END END ELSE 
+',v[69]),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','END >= sm_edges1[found + step] THEN found + step ELSE found END, 0), 0) ',v[70],concat('CASE lower(trim(',v[70],')',v[64],v[70],')'),'LEFT JOIN sm_score_bands AS b ON b.',concat(v[22],'sm_x1 AS DOUBLE) '),concat(v[34],'sm_x1 ',v[35]),'CAST(sm_x1 AS DOUBLE','CASE WHEN sm_used THEN ','CASE WHEN i = 1 THEN ',list_aggr([concat(if((i1=1),'',',
+'),list_aggr(x1,'string_agg',', ')) for x1,i1 in [v[71][if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(v[71]),greatest(8,1))]],'string_agg',''),'THEN CAST(observations * ',v[72],concat(v[72],'891 THEN CAST('),'CASE WHEN tail_leg = ','* (1 + tail_at / ',',
 max(CASE WHEN tail_test <> ','THEN NULL WHEN tail_outer THEN tail_share ELSE 1 - tail_share END) AS ',(len(v[9])>0)) for v in [row(v[1],("grade" ISNULL),v[2],v[3],v[4],(len(v[4])>0),v[5],(v[5]='bad'),v[6],len(v[6]),("method"::TEXT),if(v[7],(len(v[8])+1),try_cast(v[1] AS INT8)),if(v[7],v[8],[]),[x1[1] for x1 in v[4]],'MATERIALIZED (
-SELECT ',v[9],v[10],v[11],'typeof(("sm score")','CASE WHEN isfinite(','CASE WHEN ',v[12],'END) OR isinf(CASE WHEN ','END END IN (',v[13],concat(v[13],')'),v[14],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(','CAST(''',''' AS DOUBLE) ',v[15],concat('AS REAL',v[15],'ELSE '),''' AS DOUBLE) END','nullif(lower(trim(CAST(','AS VARCHAR))), ''nan'') ',v[16],(len(v[16])>0),v[17],v[18],v[19],concat(v[18],v[19],v[12],'("sm label") AS DOUBLE) '),concat(v[18],v[19],v[14]),v[20],concat(v[18],'sm_label',v[14]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[16]),row(v[17]),row(v[20])]],concat('THEN ',v[11]),'name" FROM "sm source" LIMIT 1) || '' has the ',concat(v[12],'sm_label AS DOUBLE) '),v[21],v[22],'CASE WHEN sm_bad IS NOT NULL ',[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[22]),row('PARTITION BY ',v[22])]],(len(v[22])>0),concat(v[23],') '),'(sm_least + (sm_most / ',concat('power(CAST(10 AS DOUBLE), greatest(0, CASE WHEN sm_single THEN 5 ELSE 12 END - floor(log10(',v[23],'))))'),'CASE WHEN sm_band IS NOT NULL ','coalesce(sum(sm_bad), 0) AS DOUBLE) AS ','IS NOT NULL THEN ','ASC ROWS UNBOUNDED PRECEDING',v[24],concat(v[24],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
-ELSE TRY_CAST(trim(','ORDER BY slot) FILTER (WHERE ',v[25],concat(v[25],'kind '),'CAST(sm_score AS VARCHAR','sm_ranges1 + array_position(','END >= sm_edges1[',concat(v[9],'sm_score',v[10],v[21],')
-WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[26],'INTERVAL)) / 86400
-ELSE ',v[18],'sm_score) LIKE ''%ZONE'' THEN ',v[26],'TIMESTAMPTZ)) ELSE ',v[26],'TIMESTAMP)) END '),((v[22]||['bin','grade','score_min','score_max','n','bads','expected_bads','bad_rate','mean_pd','brier'])||['excluded','lower','upper','hosmer_lemeshow']),'AS DOUBLE)
- WHEN i <= ') for v in [row(v[1],v[2],v[3],if(("grades" ISNULL),[],v[3][1]),("higher_is"::TEXT),v[4],(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),'CASE WHEN regexp_full_match(typeof(','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN ','error(''sqlmetrics: '' || ',') <> ''VARCHAR'' THEN TRY_CAST(','CAST(''Infinity'' AS DOUBLE',') = ''FLOAT'' AND abs(CAST(''',') AS DOUBLE) ',v[5],v[6],'CASE WHEN typeof(','("sm label")',(v[5]||v[6]),'CAST(sm_score AS DOUBLE',[concat('sm_g',i1) for x1,i1 in v[4]],'greatest(abs(sm_least), abs(sm_most)',') OVER (PARTITION BY sm_feature','sm_feature = 1 AND ','epoch(TRY_CAST(sm_score AS ') for v in [row(to_json("bins"),v[1],v[2],if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),if(("bad" ISNULL),[],v[2][3]),if(("good" ISNULL),[],v[2][4])) for v in [row(v[1],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[2][3]),row(v[2][4])]]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(to_json("grades")),row(v[1]),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]][1])
+SELECT ','CASE WHEN regexp_full_match(typeof(','("sm score")','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ',v[9],'coalesce(CASE WHEN isfinite',v[10],v[11],v[12],'END END IN (',v[13],concat(v[13],')'),v[14],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(','CAST(''',''' AS DOUBLE) ',concat('AS REAL',v[12],'ELSE '),''' AS DOUBLE) END','nullif(lower(trim(CAST(','AS VARCHAR))), ''nan'') ',v[15],(len(v[15])>0),v[16],v[17],v[18],concat(v[10],v[18],v[11],'("sm label") AS DOUBLE) '),'END) OR isinf(',concat(v[10],v[18],v[14]),v[19],concat(v[10],'sm_label',v[14]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[15]),row(v[16]),row(v[19])]],concat('THEN ',v[9]),'name" FROM "sm source" LIMIT 1) || '' has the ',concat(v[10],'sm_label',v[11],'sm_label AS DOUBLE) '),v[20],v[21],'CASE WHEN sm_bad IS NOT NULL ',[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[21]),row('PARTITION BY ',v[21])]],(len(v[21])>0),concat(v[22],') '),'(sm_least + (sm_most / ',concat('power(CAST(10 AS DOUBLE), greatest(0, CASE WHEN sm_single THEN 5 ELSE 12 END - floor(log10(',v[22],'))))'),'CASE WHEN sm_band IS NOT NULL ','coalesce(sum(sm_bad), 0) AS DOUBLE) AS ','IS NOT NULL THEN ','ASC ROWS UNBOUNDED PRECEDING',v[23],concat(v[23],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
+ELSE TRY_CAST(trim(','ORDER BY slot) FILTER (WHERE ','sm_feature = 1 AND kind ','epoch(TRY_CAST(sm_score AS ','sm_ranges1 + array_position(',concat(v[17],v[20],') >= sm_edges1['),'CAST(sm_score AS VARCHAR',((v[21]||['bin','grade','score_min','score_max','n','bads','expected_bads','bad_rate','mean_pd','brier'])||['excluded','lower','upper','hosmer_lemeshow']),'AS DOUBLE)
+ WHEN i <= ') for v in [row(v[1],v[2],v[3],if(("grades" ISNULL),[],v[3][1]),("higher_is"::TEXT),v[4],(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),'error(''sqlmetrics: '' || ','CASE WHEN typeof(',') <> ''VARCHAR'' THEN TRY_CAST(',') AS DOUBLE) ','CAST(''Infinity'' AS DOUBLE',') = ''FLOAT'' AND abs(CAST(''',v[5],v[6],'CASE WHEN ','("sm label")',(v[5]||v[6]),'CAST(sm_score AS DOUBLE',[concat('sm_g',i1) for x1,i1 in v[4]],'greatest(abs(sm_least), abs(sm_most)',') OVER (PARTITION BY sm_feature') for v in [row(to_json("bins"),v[1],v[2],if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),if(("bad" ISNULL),[],v[2][3]),if(("good" ISNULL),[],v[2][4])) for v in [row(v[1],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[2][3]),row(v[2][4])]]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(to_json("grades")),row(v[1]),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]][1])
 ),
 ("source", "score", "label", "weight", "by" := NULL, "grade" := NULL, "bins" := 10, "method" := 'quantile', "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL, "binning" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(source)), "sm binning" AS NOT MATERIALIZED (SELECT * FROM query_table(coalesce("binning", source)))
 FROM query([concat(if(regexp_full_match(v[1],'(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\])|\{("([^"\\]|\\.)*":(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\]),?)*\}'),'',error(concat(v[2],ifnull("bins"::TEXT,'NULL'),'. Give a count or a list of edges, for every feature or for each by name.'))),if(("method" ISNULL),error(concat('sqlmetrics: method is ',ifnull("method"::TEXT,'NULL'),'. Give text.')),''),if(("higher_is" ISNULL),error(concat('sqlmetrics: higher_is is ',ifnull("higher_is"::TEXT,'NULL'),'. Give text.')),''),if((v[3] NOTNULL),'',error(concat('sqlmetrics: counts is ',ifnull("counts"::TEXT,'NULL'),'. Give true or false.'))),if((("where" ISNULL) OR (typeof("where")='VARCHAR')),'',error(concat('sqlmetrics: where is ',"where",'. Give it in quotes, as text.'))),if(v[7],error('sqlmetrics: grades orders the column grade, which is not given. Give grade, and the probability as the score.'),''),if(((NOT v[7]) AND (v[8] AND (NOT ("binning" ISNULL)))),error('sqlmetrics: both grade and binning are given. Give one of them.'),''),if((v[10] OR (v[9]='good')),'',error(concat('sqlmetrics: higher_is is "',v[9],'". Use one of: bad, good.'))),list_aggr([concat(if((x1[1] ISNULL),'',error(concat('sqlmetrics: special names "',x1[1],'", but there is only the score. Give its codes as a list.')))) for x1 in v[11]],'string_agg',''),if(v[14],error(concat('sqlmetrics: by names ',v[13],' columns. Give from 0 to 2,000 in one call.')),''),if(((NOT v[14]) AND (len(list_filter(v[12],lambda x1,i1:(list_position(v[12],v[12][i1])=i1)))<v[13])),error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[12],'string_agg',', '),'. Give each once.')),''),if((v[4] AND (json_type(v[1])='OBJECT')),error(concat(v[2],("bins"::TEXT),'. Give a number of bins, or a list of numeric edges.')),''),if((v[4] AND (NOT ((v[15]='quantile') OR v[16]))),error(concat('sqlmetrics: method is "',v[15],'". Use one of: quantile, width.')),''),if((v[4] AND (NOT (((v[17]>=1) AND (v[17]<=1000)) AND (try_cast(fmod(v[17],1) AS INT8)=0)))),error(concat(v[2],v[17],'. Give a whole number from 1 to 1,000.')),''),if(v[4],list_aggr([concat(if(((NOT ((x1>(-1e+308)) AND (x1<1e+308))) OR ((NOT (i1=1)) AND (x1<=v[18][if(((i1+(-1))-1)<0,((i1+(-1))-1),((i1+(-1))-1)+1)]))),error(concat('sqlmetrics: bins has the edge ',x1,'. Give finite edges, sorted in strictly ascending order.')),'')) for x1,i1 in v[18]],'string_agg',''),''),if(((v[8] AND v[6]) AND (len(list_filter(v[20],lambda x1,i1:(list_position(v[20],v[20][i1])=i1)))<v[21])),error(concat('sqlmetrics: grades names a grade twice: ',list_aggr(v[19],'string_agg',', '),'. Give each once; letter case is ignored.')),''),concat('WITH
-sm_rows_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT '),v[22],'CASE WHEN regexp_full_match(',v[23],v[24],'("sm score")
-ELSE ',v[25],'''score '' || "sm score name" || '' is '' || ',v[23],') || '', such as '' || coalesce(CAST(("sm score") AS VARCHAR), ''NULL'')
+sm_rows_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT '),v[22],v[23],'("sm score")',v[24],'THEN ("sm score")
+ELSE ',v[25],'''score '' || "sm score name" || '' is '' || typeof(("sm score")) || '', such as '' || coalesce(CAST(("sm score") AS VARCHAR), ''NULL'')
 || ''. Cast it to a number, or give its grades.'') END AS sm_score,
 ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_g',i1,',
 ') for x1,i1 in v[12]],'string_agg',''),list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_x',i1,',
-') for x1,i1 in if(v[4],[],[("grade"::TEXT)])],'string_agg',''),v[27],v[28],'AS sm_weight,
+') for x1,i1 in if(v[4],[],[("grade"::TEXT)])],'string_agg',''),v[27],'AS sm_weight,
 "sm label" AS sm_label,
-CASE WHEN ',if((len(v[11])>0),concat('NOT ',v[29],v[31],'OR isinf',v[31],'THEN CASE WHEN ',v[23],v[30],v[32],') END END IN (',list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[34],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[35],v[23],v[36],x1[3],v[37],v[38],v[39],x1[3],v[40],v[41],v[39],x1[3],v[42])))) for x1,i1 in v[11]],'string_agg',''),'),
-',v[43],'("sm score") ',v[44],'IN (',list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[11]],'string_agg',''),'))'),concat(v[35],v[23],') IN (''FLOAT'', ''DOUBLE'') THEN ("sm score") ',v[45],'CAST',v[32],')) OR isinf(CAST',v[32],')))) ELSE ("sm score") IS NOT NULL END')),'
-AND ',v[27],v[28],'<> 0
-THEN ',if(v[48],concat('CASE ',v[49],v[52],list_aggr(v[53][1],'string_agg',''),v[54],v[55],v[56],')) THEN 1
-',v[49],v[52],list_aggr(v[53][2],'string_agg',''),v[54],v[55],v[57],')) THEN 0 END'),concat(if(v[58],concat('CAST(',if((len(v[47])>0),'NOT ',''),v[29],'(',v[52],list_aggr(v[53][3],'string_agg',''),v[54],v[55],v[59],'))'),concat('CAST(',v[60],'("sm label")',v[61],'("sm label") AS BIGINT) = 1 ELSE ',v[29],'(',v[52],'1),
-nullif(lower',v[55],'''1'', ''true'')) END')),' AS INTEGER)')),' END AS sm_bad
+CASE WHEN ',if((len(v[11])>0),concat('NOT ',v[28],v[30],'OR isinf',v[30],'THEN ',v[32],v[29],v[33],') END END IN (',list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[35],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[32],v[36],x1[3],v[37],v[38],v[39],x1[3],v[40],v[41],v[39],x1[3],v[42])))) for x1,i1 in v[11]],'string_agg',''),'),
+',v[43],'("sm score") ',v[44],'IN (',list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[11]],'string_agg',''),'))'),concat(v[32],') IN (''FLOAT'', ''DOUBLE'') THEN ("sm score") ',v[45],'CAST',v[33],')) OR isinf(CAST',v[33],')))) ELSE ("sm score") IS NOT NULL END')),'
+AND ',v[27],'<> 0
+THEN ',if(v[48],concat(v[26],v[51],list_aggr(v[52][1],'string_agg',''),v[53],v[54],v[55],')) THEN 1
+WHEN ',v[51],list_aggr(v[52][2],'string_agg',''),v[53],v[54],v[56],')) THEN 0 END'),concat(if(v[57],concat('CAST(',if((len(v[47])>0),'NOT ',''),v[51],list_aggr(v[52][3],'string_agg',''),v[53],v[54],v[58],'))'),concat('CAST(',v[23],'("sm label")',v[59],'("sm label") AS BIGINT) = 1 ELSE ',v[51],'1),
+nullif(lower',v[54],'''1'', ''true'')) END')),' AS INTEGER)')),' END AS sm_bad
 FROM "sm source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),'),
-sm_rows_guards AS ',v[22],'CASE',if(if(v[58],(NOT v[48]),v[58]),concat(' WHEN min(replace',v[62],') <> max(replace',v[62],')',v[65],'values ',v[66],''' besides the ',if(v[46],'bad','good'),' ones. Give both bad and good; other values are then left out.'')'),concat(' WHEN count(sm_stray) > 0',v[65],'value ',v[66],'''',if(v[46],' in both bad and good. Give it in one.',', which is not 0, 1, true or false. Name the bad values with bad, and the good ones with good.'),''')')),'
-WHEN min(sm_weight) < 0 OR max(sm_weight) = ',v[33],')
-',v[63],'''weight '' || (SELECT "sm weight ',v[64],'value ''
+sm_rows_guards AS ',v[22],'CASE',if(if(v[57],(NOT v[48]),v[57]),concat(' WHEN min(replace',v[60],') <> max(replace',v[60],')',v[63],'values ',v[64],''' besides the ',if(v[46],'bad','good'),' ones. Give both bad and good; other values are then left out.'')'),concat(' WHEN count(sm_stray) > 0',v[63],'value ',v[64],'''',if(v[46],' in both bad and good. Give it in one.',', which is not 0, 1, true or false. Name the bad values with bad, and the good ones with good.'),''')')),'
+WHEN min(sm_weight) < 0 OR max(sm_weight) = ',v[34],')
+',v[61],'''weight '' || (SELECT "sm weight ',v[62],'value ''
 || CAST(CASE WHEN min(sm_weight) < 0 THEN min(sm_weight) ELSE max(sm_weight) END AS VARCHAR)
 || ''. A weight cannot be negative or infinite: correct those rows or filter them out.'')
 ELSE 0 END = 0 AS passed
 FROM (
 SELECT CAST(sm_label AS VARCHAR) AS sm_stray
 FROM (SELECT DISTINCT sm_label FROM sm_rows_read)
-WHERE ',if(v[48],concat(v[67],list_aggr(v[53][4],'string_agg',''),v[68],v[56],'))
-AND ',v[67],list_aggr(v[53][5],'string_agg',''),v[68],v[57],'))'),if(v[58],concat('NOT ',v[67],list_aggr(v[53][6],'string_agg',''),v[68],v[59],'))'),concat(v[60],'sm_label',v[61],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT ',v[67],'0, 1',v[68],'''0'', ''false'', ''1'', ''true'')) END'))),'
+WHERE ',if(v[48],concat('coalesce(',v[65],list_aggr(v[52][4],'string_agg',''),v[66],v[55],'))
+AND coalesce(',v[65],list_aggr(v[52][5],'string_agg',''),v[66],v[56],'))'),if(v[57],concat('NOT coalesce(',v[65],list_aggr(v[52][6],'string_agg',''),v[66],v[58],'))'),concat(v[23],'sm_label',v[59],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT coalesce(',v[65],'0, 1',v[66],'''0'', ''false'', ''1'', ''true'')) END'))),'
 UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
 sm_rows AS NOT ',v[22],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
 ),
-',if(v[4],if(("binning" ISNULL),if(if(v[69],v[69],v[16]),concat('sm_bins_bands',if(v[69],concat(' ',v[70],v[71],'NULL
-',list_aggr([concat(v[73],v[39],x1,v[37],v[38],v[39],x1,v[40],v[41],v[39],x1,''' AS DOUBLE) END THEN ',(i1+(-1)),'
+',if(v[4],if(("binning" ISNULL),if(if(v[67],v[67],v[16]),concat('sm_bins_bands',if(v[67],concat(' ',v[68],v[69],'NULL
+',list_aggr([concat(v[71],v[39],x1,v[37],v[38],v[39],x1,v[40],v[41],v[39],x1,''' AS DOUBLE) END THEN ',(i1+(-1)),'
 ') for x1,i1 in v[18]],'string_agg',''),'ELSE ',len(v[18]),' END AS sm_band
 FROM sm_rows
 ),
-'),concat('_spans ',v[74],v[76],'bool_or(typeof(sm_score) = ''FLOAT'') AS sm_single,
-min',v[77],'sm_least,
-max',v[77],'sm_most
-FROM sm_rows',list_aggr(v[78][1],'string_agg',''),'
+'),concat('_spans ',v[72],v[74],'bool_or(typeof(sm_score) = ''FLOAT'') AS sm_single,
+min',v[75],'sm_least,
+max',v[75],'sm_most
+FROM sm_rows',list_aggr(v[76][1],'string_agg',''),'
 ),
-sm_bins_bands_places ',v[79],'sm_least, sm_most, sm_single,
-',v[71],'NULL WHEN NOT coalesce(sm_least < sm_most, FALSE) THEN ',if(v[10],v[80],0),' + 0.5
-WHEN ',v[72],') <= sm_least THEN 0.5 WHEN ',v[72],') >= sm_most THEN ',v[80],' + 0.5
-ELSE (',v[72],') / 2 - sm_least / 2) / (sm_most / 2 - sm_least / 2) * ',v[17],' END AS sm_place
+sm_bins_bands_places ',v[77],'sm_least, sm_most, sm_single,
+',v[69],'NULL WHEN NOT coalesce(sm_least < sm_most, FALSE) THEN ',if(v[10],v[78],0),' + 0.5
+WHEN ',v[70],') <= sm_least THEN 0.5 WHEN ',v[70],') >= sm_most THEN ',v[78],' + 0.5
+ELSE (',v[70],') / 2 - sm_least / 2) / (sm_most / 2 - sm_least / 2) * ',v[17],' END AS sm_place
 FROM sm_rows AS r
-LEFT JOIN sm_bins_bands_spans AS s ON ',v[82],list_aggr(v[83][1],'string_agg',''),'
+LEFT JOIN sm_bins_bands_spans AS s ON ',v[80],list_aggr(v[81][1],'string_agg',''),'
 ),
-sm_bins_bands_nearest ',v[70],'floor(sm_place + 0.5) AS sm_edge FROM sm_bins_bands_places
+sm_bins_bands_nearest ',v[68],'floor(sm_place + 0.5) AS sm_edge FROM sm_bins_bands_places
 ),
-sm_bins_bands ',v[70],'CAST(CASE WHEN sm_place IS NULL THEN NULL WHEN sm_edge >= ',v[17],' THEN ',v[80],'
+sm_bins_bands ',v[68],'CAST(CASE WHEN sm_place IS NULL THEN NULL WHEN sm_edge >= ',v[17],' THEN ',v[78],'
 WHEN sm_edge = 0 OR abs(sm_place - sm_edge) > 0.25 THEN floor(sm_place)
-',v[73],v[35],v[85],v[17],v[86],v[17],v[87],v[88],v[17],v[86],v[17],v[87],v[89],'- ',v[84],v[17],v[86],v[17],v[87],v[90],v[91],v[17],v[86],v[17],v[87],v[89],'ELSE ',v[84],v[17],v[86],v[17],') * (sm_edge)) END',v[38],v[35],v[85],v[17],v[86],v[17],v[87],v[88],v[17],v[86],v[17],v[87],v[89],'- ',v[84],v[17],v[86],v[17],v[87],v[90],v[91],v[17],v[86],v[17],v[87],v[89],'ELSE ',v[84],v[17],v[86],v[17],') * (sm_edge)) END AS REAL',v[41],v[35],v[85],v[17],v[86],v[17],v[87],v[88],v[17],v[86],v[17],v[87],v[89],'- ',v[84],v[17],v[86],v[17],v[87],v[90],v[91],v[17],v[86],v[17],v[87],v[89],'ELSE ',v[84],v[17],v[86],v[17],') * (sm_edge)) END END THEN sm_edge - 1
+',v[71],v[26],v[83],v[17],v[84],v[17],v[85],v[86],v[17],v[84],v[17],v[85],v[87],'- ',v[82],v[17],v[84],v[17],v[85],v[88],v[89],v[17],v[84],v[17],v[85],v[87],'ELSE ',v[82],v[17],v[84],v[17],') * (sm_edge)) END',v[38],v[26],v[83],v[17],v[84],v[17],v[85],v[86],v[17],v[84],v[17],v[85],v[87],'- ',v[82],v[17],v[84],v[17],v[85],v[88],v[89],v[17],v[84],v[17],v[85],v[87],'ELSE ',v[82],v[17],v[84],v[17],') * (sm_edge)) END AS REAL',v[41],v[26],v[83],v[17],v[84],v[17],v[85],v[86],v[17],v[84],v[17],v[85],v[87],'- ',v[82],v[17],v[84],v[17],v[85],v[88],v[89],v[17],v[84],v[17],v[85],v[87],'ELSE ',v[82],v[17],v[84],v[17],') * (sm_edge)) END END THEN sm_edge - 1
 ELSE sm_edge END AS INTEGER) AS sm_band
 FROM sm_bins_bands_nearest
 ),
-')),'sm_bins ',v[74],v[76],'CAST(',if(v[10],concat(v[17],' - sm_band'),'sm_band + 1'),' AS BIGINT) AS bin,
-',if(v[69],concat('CASE sm_band',v[92]),concat('CASE WHEN sm_band BETWEEN 1 AND ',v[80],v[93],v[85],v[17],v[86],v[17],v[94],v[88],v[17],v[86],v[17],v[94],v[89],'- ',v[84],v[17],v[86],v[17],v[94],v[90],v[91],v[17],v[86],v[17],v[94],v[89],'ELSE ',v[84],v[17],v[86],v[17],') * (sm_band)) END')),' END AS lower,
-',if(v[69],concat('CASE sm_band + 1',v[92]),concat('CASE WHEN sm_band + 1 BETWEEN 1 AND ',v[80],v[93],v[85],v[17],v[86],v[17],v[95],v[88],v[17],v[86],v[17],v[95],v[89],'- ',v[84],v[17],v[86],v[17],v[95],v[90],v[91],v[17],v[86],v[17],v[95],v[89],'ELSE ',v[84],v[17],v[86],v[17],') * (sm_band + 1)) END')),' END AS upper,
-',v[97],v[98],v[100],v[101],v[102],v[99],v[103],v[99],v[101],v[104],v[105],v[106],v[107],v[72],v[108],v[107],v[72],v[109],v[107],v[111],'sm_bins_bands
-GROUP BY ',v[76],'sm_band',if(v[69],'',', sm_least, sm_most, sm_single'),'
+')),'sm_bins ',v[72],v[74],'CAST(',if(v[10],concat(v[17],' - sm_band'),'sm_band + 1'),' AS BIGINT) AS bin,
+',if(v[67],concat('CASE sm_band',v[90]),concat('CASE WHEN sm_band BETWEEN 1 AND ',v[78],v[91],v[83],v[17],v[84],v[17],v[92],v[86],v[17],v[84],v[17],v[92],v[87],'- ',v[82],v[17],v[84],v[17],v[92],v[88],v[89],v[17],v[84],v[17],v[92],v[87],'ELSE ',v[82],v[17],v[84],v[17],') * (sm_band)) END')),' END AS lower,
+',if(v[67],concat('CASE sm_band + 1',v[90]),concat('CASE WHEN sm_band + 1 BETWEEN 1 AND ',v[78],v[91],v[83],v[17],v[84],v[17],v[93],v[86],v[17],v[84],v[17],v[93],v[87],'- ',v[82],v[17],v[84],v[17],v[93],v[88],v[89],v[17],v[84],v[17],v[93],v[87],'ELSE ',v[82],v[17],v[84],v[17],') * (sm_band + 1)) END')),' END AS upper,
+',v[95],v[96],v[98],v[99],v[100],v[97],v[101],v[97],v[99],v[102],v[103],v[104],v[105],v[70],v[106],v[105],v[70],v[107],v[105],v[109],'sm_bins_bands
+GROUP BY ',v[74],'sm_band',if(v[67],'',', sm_least, sm_most, sm_single'),'
 ),
 '),concat('sm_bins_runs_pivot AS ',v[22],'coalesce(1.5 * quantile_disc(x, 0.05) - 0.5 * quantile_disc(x, 0.5), 0) AS sm_pivot,
-2 ** (42',if(v[81],concat(' + (
-SELECT least(greatest(round(log2(1e7 * (approx_count_distinct(hash(',list_aggr(v[75],'string_agg',', '),')) + 1) / (count(*) + 1)) / 2), 0), 6) FROM sm_rows
+2 ** (42',if(v[79],concat(' + (
+SELECT least(greatest(round(log2(1e7 * (approx_count_distinct(hash(',list_aggr(v[73],'string_agg',', '),')) + 1) / (count(*) + 1)) / 2), 0), 6) FROM sm_rows
 )'),''),') + 1 AS sm_split
-FROM (SELECT ',v[72],') AS x FROM sm_rows LIMIT 2000)
+FROM (SELECT ',v[70],') AS x FROM sm_rows LIMIT 2000)
 WHERE abs(x) < 1e280
 ),
-sm_bins_runs_bucketed ',v[70],v[71],'1e-1 ELSE CASE WHEN abs(sm_distance) >= 9.7453140114e288 THEN sm_distance
+sm_bins_runs_bucketed ',v[68],v[69],'1e-1 ELSE CASE WHEN abs(sm_distance) >= 9.7453140114e288 THEN sm_distance
 ELSE sm_distance * sm_split - (sm_distance * sm_split - sm_distance) END END AS sm_bucket
-FROM (SELECT *, ',v[72],') - sm_pivot AS sm_distance FROM sm_rows CROSS JOIN sm_bins_runs_pivot)
+FROM (SELECT *, ',v[70],') - sm_pivot AS sm_distance FROM sm_rows CROSS JOIN sm_bins_runs_pivot)
 ),
-sm_bins_runs_buckets ',v[74],v[76],'sm_bucket, min(sm_score) AS low, max(sm_score) AS high, count(*) AS records',v[100],v[101],v[102],v[99],v[103],v[99],v[101],v[104],v[105],v[106],v[107],v[72],v[108],v[107],v[72],v[109],v[107],v[111],'sm_bins_runs_bucketed GROUP BY ',v[76],'sm_bucket
+sm_bins_runs_buckets ',v[72],v[74],'sm_bucket, min(sm_score) AS low, max(sm_score) AS high, count(*) AS records',v[98],v[99],v[100],v[97],v[101],v[97],v[99],v[102],v[103],v[104],v[105],v[70],v[106],v[105],v[70],v[107],v[105],v[109],'sm_bins_runs_bucketed GROUP BY ',v[74],'sm_bucket
 ),
-sm_bins_runs_offsets ',v[74],'*, sum(bads) OVER (',v[112],v[113],v[114],v[115],'cum_bads,',v[116],'sum(bads) OVER (',v[112],') AS all_bads,
-sum(goods) OVER (',v[112],v[113],v[114],v[115],'cum_goods,',v[116],'sum(goods) OVER (',v[112],') AS all_goods
+sm_bins_runs_offsets ',v[72],'*, sum(bads) OVER (',v[110],v[111],v[112],v[113],'cum_bads,',v[114],'sum(bads) OVER (',v[110],') AS all_bads,
+sum(goods) OVER (',v[110],v[111],v[112],v[113],'cum_goods,',v[114],'sum(goods) OVER (',v[110],') AS all_goods
 FROM sm_bins_runs_buckets
 ),
-sm_bins_runs_masses ',v[74],'o.',v[117],'all_n
+sm_bins_runs_masses ',v[72],'o.',v[115],'all_n
 FROM sm_bins_runs_offsets AS o
 ),
-sm_bins_runs_marked ',v[74],'*, n > 0 AND low < high AND coalesce((least(greatest(floor(',v[17],' * (cum_n - n',v[118],'-1e-9), 0), ',v[17],' - 1)
-<> least(greatest(floor(',v[17],' * (cum_n',v[118],'1e-9), 0), ',v[17],' - 1)
-OR count(CASE WHEN n > 0 THEN 1 END) OVER (',v[112],') <= ',v[17],'), FALSE) AS reopen
+sm_bins_runs_marked ',v[72],'*, n > 0 AND low < high AND coalesce((least(greatest(floor(',v[17],' * (cum_n - n',v[116],'-1e-9), 0), ',v[17],' - 1)
+<> least(greatest(floor(',v[17],' * (cum_n',v[116],'1e-9), 0), ',v[17],' - 1)
+OR count(CASE WHEN n > 0 THEN 1 END) OVER (',v[110],') <= ',v[17],'), FALSE) AS reopen
 FROM sm_bins_runs_masses
 ),
-sm_bins_runs_crossed AS ',v[22],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(',v[119],') AS INTEGER) AS sm_slice FROM sm_bins_runs_marked WHERE reopen) AS few
+sm_bins_runs_crossed AS ',v[22],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(',v[117],') AS INTEGER) AS sm_slice FROM sm_bins_runs_marked WHERE reopen) AS few
 ),
-sm_bins_runs_ties ',v[74],'sm_slice, sm_score AS low, count(*) AS records',v[100],v[101],v[102],v[99],v[103],v[99],v[101],v[104],v[105],v[106],v[107],v[72],v[108],v[107],v[72],v[109],v[107],v[111],'sm_bins_runs_bucketed AS r
-JOIN (SELECT ',v[76],'sm_bucket, sm_slice FROM sm_bins_runs_crossed) AS c ON r.sm_bucket = c.sm_bucket AND ',v[82],list_aggr(v[83][2],'string_agg',''),'
+sm_bins_runs_ties ',v[72],'sm_slice, sm_score AS low, count(*) AS records',v[98],v[99],v[100],v[97],v[101],v[97],v[99],v[102],v[103],v[104],v[105],v[70],v[106],v[105],v[70],v[107],v[105],v[109],'sm_bins_runs_bucketed AS r
+JOIN (SELECT ',v[74],'sm_bucket, sm_slice FROM sm_bins_runs_crossed) AS c ON r.sm_bucket = c.sm_bucket AND ',v[80],list_aggr(v[81][2],'string_agg',''),'
 GROUP BY sm_slice, sm_score
 ),
 sm_bins_runs_agreed AS ',v[22],'CASE WHEN NOT coalesce(count(*) = 0, FALSE)
-',v[63],'''the source changed between two reads (a count became '' || CAST(coalesce(min(seen), 0) AS VARCHAR)
+',v[61],'''the source changed between two reads (a count became '' || CAST(coalesce(min(seen), 0) AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = 0 AS passed
 FROM sm_bins_runs_crossed LEFT JOIN (SELECT sm_slice, sum(records) AS seen FROM sm_bins_runs_ties GROUP BY sm_slice) USING (sm_slice)
 WHERE seen IS DISTINCT FROM records
 ),
-sm_bins_runs ',v[74],list_aggr([concat(x1,', ') for x1 in v[120]],'string_agg',''),'CASE WHEN n > 0 THEN low END AS low, CASE WHEN n > 0 THEN high END AS high,
+sm_bins_runs ',v[72],list_aggr([concat(x1,', ') for x1 in v[118]],'string_agg',''),'CASE WHEN n > 0 THEN low END AS low, CASE WHEN n > 0 THEN high END AS high,
 bads, bads_q, goods, goods_q, excluded, expected_bads, squared_error, cum_bads, cum_goods
 FROM sm_bins_runs_marked
-WHERE NOT reopen AND ',v[121],'UNION ALL
-SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[120]],'string_agg',''),'t.low, t.low, t.bads, t.bads_q, t.goods, t.goods_q, t.excluded, t.expected_bads, t.squared_error,
+WHERE NOT reopen AND ',v[119],'UNION ALL
+SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[118]],'string_agg',''),'t.low, t.low, t.bads, t.bads_q, t.goods, t.goods_q, t.excluded, t.expected_bads, t.squared_error,
 cum_bads - c.bads + bads_inside,
 cum_goods - c.goods + goods_inside
 FROM (
-SELECT *, sum(bads',v[122],'bads_inside, sum(goods',v[122],'goods_inside
+SELECT *, sum(bads',v[120],'bads_inside, sum(goods',v[120],'goods_inside
 FROM sm_bins_runs_ties
 ) AS t
 JOIN sm_bins_runs_crossed AS c USING (sm_slice)
-WHERE ',v[121],'),
-sm_bins_masses ',v[74],v[117],'all_n FROM sm_bins_runs
+WHERE ',v[119],'),
+sm_bins_masses ',v[72],v[115],'all_n FROM sm_bins_runs
 ),
-sm_bins_group_parts AS ',v[123],'low ',v[105],'least(greatest(floor(',v[17],' * (cum_n - n / 2',v[118],'1e-10), 0), ',v[17],' - 1) END AS part,
-count(low) OVER (',v[112],') AS scores
+sm_bins_group_parts AS ',v[121],'low ',v[103],'least(greatest(floor(',v[17],' * (cum_n - n / 2',v[116],'1e-10), 0), ',v[17],' - 1) END AS part,
+count(low) OVER (',v[110],') AS scores
 FROM sm_bins_masses
 ),
-sm_bins_group_quantiles ',v[74],v[76],'part, min(low) AS low, max(high) AS high,
+sm_bins_group_quantiles ',v[72],v[74],'part, min(low) AS low, max(high) AS high,
 sum(bads) AS bads, sum(bads_q) AS bads_q, sum(goods) AS goods, sum(goods_q) AS goods_q,
-sum(excluded) AS excluded',v[124],'squared_error',v[110],'sm_bins_group_parts
-GROUP BY ',v[76],'part, CASE WHEN scores <= ',v[17],' THEN low END',v[125],'CASE WHEN low ',v[105],'CAST(',v[119],v[112],v[113],'ORDER BY low ',if(v[10],'DESC','ASC'),' NULLS LAST) AS BIGINT) END AS bin
+sum(excluded) AS excluded',v[122],'squared_error',v[108],'sm_bins_group_parts
+GROUP BY ',v[74],'part, CASE WHEN scores <= ',v[17],' THEN low END',v[123],'CASE WHEN low ',v[103],'CAST(',v[117],v[110],v[111],'ORDER BY low ',if(v[10],'DESC','ASC'),' NULLS LAST) AS BIGINT) END AS bin
 FROM sm_bins_group_quantiles
 ),
-')),concat('sm_score_binning ',v[74],'''score'' AS feature',v[126],'value FROM "sm binning"
+')),concat('sm_score_binning ',v[72],'''score'' AS feature',v[124],'value FROM "sm binning"
 WHERE lower((SELECT "sm score name" FROM "sm source" LIMIT 1)) IN (lower(feature), ''"'' || lower(feature) || ''"'')
 ),
-sm_stored_types ',v[74],'"sm score" AS sm_x1, FROM "sm source" WHERE FALSE
+sm_stored_types ',v[72],'"sm score" AS sm_x1, FROM "sm source" WHERE FALSE
 ),
-sm_stored_features ',v[74],'f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6], ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+sm_stored_features ',v[72],'f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+CASE WHEN regexp_matches(f[6]',v[125],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
 FROM (SELECT unnest([
 row(1, ''score'', ''"sm score"'', FALSE, FALSE, typeof(sm_x1))]) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
 ),
-sm_stored_bins_stored ',v[74],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-',v[26],'s.lower ',v[127],'s.lower AS DOUBLE)) THEN CAST(s.lower ',v[128],'lower,
-',v[26],'s.upper ',v[127],'s.upper AS DOUBLE)) THEN CAST(s.upper ',v[128],'upper,
+sm_stored_bins_stored ',v[72],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
+CASE WHEN isfinite(CAST(s.lower ',v[126],'s.lower AS DOUBLE)) THEN CAST(s.lower ',v[127],'lower,
+CASE WHEN isfinite(CAST(s.upper ',v[126],'s.upper AS DOUBLE)) THEN CAST(s.upper ',v[127],'upper,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
 CASE WHEN s.expression <> '''' AND f.expression IS NULL
@@ -3147,17 +3144,17 @@ THEN ''has its categories as numbers, such as '' || s.value || '', which loses l
 FROM sm_stored_features AS f
 LEFT JOIN (FROM sm_score_binning UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
-sm_stored_bins_compared ',v[74],'sm_feature, feature, bin, kind, value, type, problem, ',v[129],'lag',v[132],'lower, -',v[33],')) ELSE coalesce(lower, ',v[33],')) END END AS lower,',v[129],'lead',v[132],'upper, ',v[33],')) ELSE coalesce(upper, ',v[33],')) END END AS upper,
-lag(coalesce(upper, ',v[33],'))',v[131],'AS below,
-lead(bin',v[131],'IS NULL AS is_last,
-count(*',v[130],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+sm_stored_bins_compared ',v[72],'sm_feature, feature, bin, kind, value, type, problem, ',v[128],'lag',v[131],'lower, -',v[34],')) ELSE coalesce(lower, ',v[34],')) END END AS lower,',v[128],'lead',v[131],'upper, ',v[34],')) ELSE coalesce(upper, ',v[34],')) END END AS upper,
+lag(coalesce(upper, ',v[34],'))',v[130],'AS below,
+lead(bin',v[130],'IS NULL AS is_last,
+count(*',v[129],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered ',v[74],'sm_feature, feature',v[126],'value, type, 0 AS sm_added, CASE
-WHEN problem ',v[105],'problem
+sm_stored_bins_offered ',v[72],'sm_feature, feature',v[124],'value, type, 0 AS sm_added, CASE
+WHEN problem ',v[103],'problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
-WHEN ',v[133],'''has a row whose bin is empty. Give each a whole number.''
-WHEN CASE kind WHEN ''range',v[134],'END IS NULL
+WHEN ',v[132],'''has a row whose bin is empty. Give each a whole number.''
+WHEN CASE kind WHEN ''range',v[133],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
 WHEN kind = ''range'' AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
@@ -3166,136 +3163,135 @@ WHEN kind = ''range'' AND alike > 1000 THEN ''has more than 1,000 ranges. Merge 
 FROM sm_stored_bins_compared
 UNION ALL
 SELECT sm_feature, feature, 1000000 + i, CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, NULL, NULL, 1, NULL
-FROM sm_stored_features ',v[135],'2) AS numbers (i)) AS spare
+FROM sm_stored_features ',v[134],'2) AS numbers (i)) AS spare
 ),
-sm_stored_bins_needed ',v[74],'*, min(sm_added',v[130],', kind) AS sm_lacking, min(problem',v[130],') AS sm_problem,
-max(type',v[130],') AS sm_stored_type
+sm_stored_bins_needed ',v[72],'*, min(sm_added',v[129],', kind) AS sm_lacking, min(problem',v[129],') AS sm_problem,
+max(type',v[129],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
-sm_stored_bins AS ',v[22],'sm_feature',v[126],'value, sm_stored_type AS type, sm_added, 0 AS sm_by_meaning,
-',v[119],'PARTITION BY sm_feature ORDER BY
-CASE kind WHEN ''range',v[134],'END,
+sm_stored_bins AS ',v[22],'sm_feature',v[124],'value, sm_stored_type AS type, sm_added, 0 AS sm_by_meaning,
+',v[117],'PARTITION BY sm_feature ORDER BY
+CASE kind WHEN ''range',v[133],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
-',v[63],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+',v[61],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed_meant ',v[74],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_bound,
-coalesce(CASE lower(trim(value',v[136],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_meant
+sm_stored_typed_meant ',v[72],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_bound,
+coalesce(CASE lower(trim(value',v[135],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_meant
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-sm_stored_typed AS ',v[123],v[137],'sm_bound',v[138],'sm_bound AS REAL',v[41],'sm_bound END AS sm_edge,
-CASE WHEN ',v[137],'sm_meant',v[138],'sm_meant AS REAL',v[41],'sm_meant END AS sm_exact
+sm_stored_typed AS ',v[121],v[136],'sm_bound',v[137],'sm_bound AS REAL',v[41],'sm_bound END AS sm_edge,
+CASE WHEN ',v[136],'sm_meant',v[137],'sm_meant AS REAL',v[41],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 sm_stored AS (
 SELECT
-array_agg(coalesce(CAST(bin AS DOUBLE), 1e300) ',v[139],'sm_feature = 1) AS sm_bin_of1,
-bool_or(',v[140],'sm_worded) AS sm_worded1,
-count',v[142],'= ''range'' THEN 1 END) AS sm_ranges1,
-min',v[142],'IN (''other'', ''unseen'') THEN slot END) AS sm_other1,
-min',v[142],'= ''missing'' THEN slot END) AS sm_missing1,
-array_agg(value ',v[143],'sm_texts1,
-array_agg(sm_edge ',v[139],v[141],'= ''range'' AND slot > 1) AS sm_edges1,
-array_agg(sm_exact ',v[143],'sm_numbers1,
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[138],'sm_feature = 1) AS sm_bin_of1,
+count',v[140],'= ''range'' THEN 1 END) AS sm_ranges1,
+min',v[140],'IN (''other'', ''unseen'') THEN slot END) AS sm_other1,
+min',v[140],'= ''missing'' THEN slot END) AS sm_missing1,
+array_agg(value ',v[141],'sm_texts1,
+array_agg(sm_edge ',v[138],v[139],'= ''range'' AND slot > 1) AS sm_edges1,
+array_agg(sm_exact ',v[141],'sm_numbers1,
 array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[138],'sm_exact AS REAL',v[41],'sm_exact END ELSE sm_exact END ',v[143],'sm_widened1,
-min(CASE WHEN ',v[140],'slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END) AS sm_name1,
-max',v[142],v[144],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END) AS sm_loose1,
-nullif(min',v[142],v[144],') THEN CASE
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[137],'sm_exact AS REAL',v[41],'sm_exact END ELSE sm_exact END ',v[141],'sm_widened1,
+min(CASE WHEN sm_feature = 1 AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END) AS sm_name1,
+max',v[140],v[142],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END) AS sm_loose1,
+nullif(min',v[140],v[142],') THEN CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
             WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[45],'sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''') AS sm_misfit1
 FROM sm_stored_typed
 ),
-sm_score_bands ',v[74],'bin AS sm_bin, ',v[119],'ORDER BY min(slot)) - 1 AS sm_band, count(*) OVER () AS sm_bands,
+sm_score_bands ',v[72],'bin AS sm_bin, ',v[117],'ORDER BY min(slot)) - 1 AS sm_band, count(*) OVER () AS sm_bands,
 CASE WHEN count(lower) = count(*) THEN min(lower) END AS sm_lower, CASE WHEN count(upper) = count(*) THEN max(upper) END AS sm_upper
 FROM sm_stored_bins
-WHERE kind ',v[144],')
+WHERE kind ',v[142],')
 GROUP BY bin
 HAVING CASE WHEN min(kind) = ''category''
-',v[63],'''the binning of the score has the category "'' || min(value) || ''". Give one that has ranges.'') ELSE 0 END = 0
+',v[61],'''the binning of the score has the category "'' || min(value) || ''". Give one that has ranges.'') ELSE 0 END = 0
 ),
-sm_bins_bands_placed ',v[79],'coalesce(CAST(nullif(least(sm_bin_of1[CASE WHEN sm_worded1 THEN CASE WHEN ',v[145],') IS NULL ',v[147],'sm_texts1, ',v[145],')),
-CASE WHEN sm_loose1 = 1 AND abs(',v[148],'END) < 9e15
-THEN coalesce(',v[146],'sm_numbers1, ',v[148],'END),
-CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[149],v[148],v[151],'END)
-WHEN sm_ranges1 > 0 ',v[63],'sm_name1 || '', such as "'' || ',v[145],')
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) ',v[152],v[153],'END IS NULL OR (NOT (isfinite(',v[153],v[50],v[153],'END))) ',v[147],'sm_numbers1, ',v[153],'END), ',v[146],'sm_widened1, ',v[153],'END),
-CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + CASE WHEN sm_edges1[16] IS NULL THEN 
-',v[154],'8] THEN 
-',v[154],'12] THEN 
-',v[154],'14] THEN ',v[154],'15] THEN 15 ELSE 14 ',v[152],v[153],v[150],'13] THEN 13 ELSE 12 ',v[155],v[153],v[150],'10] THEN ',v[154],'11] THEN 11 ELSE 10 ',v[152],v[153],v[150],'9] THEN 9 ELSE 8 END ',v[155],v[153],v[150],'4] THEN 
-',v[154],'6] THEN ',v[154],'7] THEN 7 ELSE 6 ',v[152],v[153],v[150],'5] THEN 5 ELSE 4 ',v[155],v[153],v[150],'2] THEN ',v[154],'3] THEN 3 ELSE 2 ',v[152],v[153],v[150],'1] THEN 1 ELSE 0 END END END END
-ELSE ',v[149],v[153],v[151],'END END) END END], 1000001), 1000001) AS BIGINT), NULL) AS sm_bin
+sm_bins_bands_placed ',v[77],'coalesce(CAST(sm_bin_of1[CASE WHEN regexp_matches(typeof(sm_score)',v[125],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[143],'END IS NULL OR (NOT (isfinite(',v[143],v[49],v[143],'END))) ',v[145],'sm_numbers1, ',v[143],'END), ',v[144],'sm_widened1, ',v[143],'END),
+CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + ',v[23],'sm_score',v[24],'AND sm_edges1[16] IS NULL THEN 
+',v[146],'8] THEN 
+',v[146],'12] THEN 
+',v[146],'14] THEN ',v[146],'15] THEN 15 ELSE 14 END ELSE ',v[146],'13] THEN 13 ELSE 12 ',v[147],'10] THEN ',v[146],'11] THEN 11 ELSE 10 END ELSE ',v[146],'9] THEN 9 ELSE 8 END ',v[147],'4] THEN 
+',v[146],'6] THEN ',v[146],'7] THEN 7 ELSE 6 END ELSE ',v[146],'5] THEN 5 ELSE 4 ',v[147],'2] THEN ',v[146],'3] THEN 3 ELSE 2 END ELSE ',v[146],'1] THEN 1 ELSE 0 END END END END
+ELSE ',v[148],v[143],v[149],'END END) END ELSE CASE WHEN ',v[150],') IS NULL ',v[145],'sm_texts1, ',v[150],')),
+CASE WHEN sm_loose1 = 1 AND abs(',v[151],'END) < 9e15
+THEN coalesce(',v[144],'sm_numbers1, ',v[151],'END),
+CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[148],v[151],v[149],'END)
+WHEN sm_ranges1 > 0 ',v[61],'sm_name1 || '', such as "'' || ',v[150],')
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) END END] AS BIGINT), NULL) AS sm_bin
 FROM sm_rows AS r CROSS JOIN sm_stored
 ),
-sm_bins_bands ',v[79],'sm_band, sm_bands, sm_lower, sm_upper
-FROM sm_bins_bands_placed AS r ',v[156],'sm_bin = r.sm_bin
+sm_bins_bands ',v[77],'sm_band, sm_bands, sm_lower, sm_upper
+FROM sm_bins_bands_placed AS r ',v[152],'sm_bin = r.sm_bin
 ),
-sm_bins_rows AS NOT ',v[22],v[76],'sm_score, CASE WHEN sm_bad ',v[105],'sm_band END AS sm_band, sm_weight, CASE WHEN sm_band ',v[105],'sm_bad END AS sm_bad
+sm_bins_rows AS NOT ',v[22],v[74],'sm_score, CASE WHEN sm_bad ',v[103],'sm_band END AS sm_band, sm_weight, CASE WHEN sm_band ',v[103],'sm_bad END AS sm_bad
 FROM sm_bins_bands
 ),
-sm_bins_counts ',v[74],v[76],'sm_band, ',v[97],v[98],v[100],v[101],v[102],v[99],v[103],v[99],v[101],v[104],v[105],v[106],v[107],v[72],v[108],v[107],v[72],v[109],v[107],v[111],'sm_bins_rows
-GROUP BY ',v[76],'sm_band
+sm_bins_counts ',v[72],v[74],'sm_band, ',v[95],v[96],v[98],v[99],v[100],v[97],v[101],v[97],v[99],v[102],v[103],v[104],v[105],v[70],v[106],v[105],v[70],v[107],v[105],v[109],'sm_bins_rows
+GROUP BY ',v[74],'sm_band
 ),
-sm_bins ',v[74],'c.*, CAST(',if(v[10],'sm_bands - c.sm_band','c.sm_band + 1'),' AS BIGINT) AS bin, sm_lower AS lower, sm_upper AS upper
-FROM sm_bins_counts AS c ',v[156],'sm_band = c.sm_band
+sm_bins ',v[72],'c.*, CAST(',if(v[10],'sm_bands - c.sm_band','c.sm_band + 1'),' AS BIGINT) AS bin, sm_lower AS lower, sm_upper AS upper
+FROM sm_bins_counts AS c ',v[152],'sm_band = c.sm_band
 ),
-')),concat('sm_bins_graded ',v[70],'sm_bad IS NOT NULL AS sm_used, CASE WHEN sm_bad IS NOT NULL THEN
+')),concat('sm_bins_graded ',v[68],'sm_bad IS NOT NULL AS sm_used, CASE WHEN sm_bad IS NOT NULL THEN
 ',if(v[6],concat('CASE',list_aggr([concat('
-',v[49],v[157],v[158],'END) OR isinf(CASE WHEN typeof(sm_x1',v[158],'END) THEN CASE WHEN typeof(sm_x1',v[158],v[51],if((x1[2] ISNULL),v[34],if((((fmod(x1[2],1)=0) AND (x1[2]<1e+15)) AND (x1[2]>(-1e+15))),concat(try_cast(trunc(x1[2]) AS INT8)),concat(v[157],v[36],x1[2],v[37],v[38],v[39],x1[2],v[40],v[41],v[39],x1[2],v[42]))),'),
-',v[159],'IN (',if(((NOT (x1[2] ISNULL)) AND (x1[2]=1)),'''1'', ''true''',if(((NOT (x1[2] ISNULL)) AND (x1[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[1],'''',''''''),'''))'))),')) THEN ',i1) for x1,i1 in v[5]],'string_agg',''),'
-WHEN ',v[159],'IS NOT NULL
-',v[63],'''grade "'' || ''',replace(("grade"::TEXT),'''',''''''),''' || ''"'' || '' has the value "'' || CAST(sm_x1 AS VARCHAR) || ''",''
+WHEN ',v[28],'(',v[31],'sm_x1',v[153],v[49],v[31],'sm_x1',v[153],'END) THEN ',v[31],'sm_x1',v[153],v[50],if((x1[2] ISNULL),v[35],if((((fmod(x1[2],1)=0) AND (x1[2]<1e+15)) AND (x1[2]>(-1e+15))),concat(try_cast(trunc(x1[2]) AS INT8)),concat(v[31],'sm_x1',v[36],x1[2],v[37],v[38],v[39],x1[2],v[40],v[41],v[39],x1[2],v[42]))),'),
+',v[154],'IN (',if(((NOT (x1[2] ISNULL)) AND (x1[2]=1)),'''1'', ''true''',if(((NOT (x1[2] ISNULL)) AND (x1[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[1],'''',''''''),'''))'))),')) THEN ',i1) for x1,i1 in v[5]],'string_agg',''),'
+WHEN ',v[154],'IS NOT NULL
+',v[61],'''grade "'' || ''',replace(("grade"::TEXT),'''',''''''),''' || ''"'' || '' has the value "'' || CAST(sm_x1 AS VARCHAR) || ''",''
 || '' which is not among the grades. Add it, or filter those rows out.'') END
-'),concat(v[60],'sm_x1',v[24],'CASE WHEN (NOT (isfinite(CAST(sm_x1 ',v[127],'sm_x1 AS DOUBLE)))) THEN NULL WHEN abs(',v[160],')) < 9e18 AND ',v[160],') = floor(',v[160],')) THEN CAST(CAST(sm_x1 AS BIGINT) AS VARCHAR) ELSE CAST(',v[160],') AS VARCHAR) END ELSE CAST(sm_x1 AS VARCHAR) END
+'),concat(v[23],'sm_x1',v[24],'THEN CASE WHEN (NOT (isfinite(CAST(sm_x1 ',v[126],'sm_x1 AS DOUBLE)))) THEN NULL WHEN abs(',v[155],')) < 9e18 AND ',v[155],') = floor(',v[155],')) THEN CAST(CAST(sm_x1 AS BIGINT) AS VARCHAR) ELSE CAST(',v[155],') AS VARCHAR) END ELSE CAST(sm_x1 AS VARCHAR) END
 ')),'END AS sm_grade
 FROM sm_rows
 ),
-sm_bins_grades ',v[74],v[76],'sm_used, sm_grade, ',v[161],v[96],'sm_used ',v[98],v[100],v[101],v[102],v[99],v[103],v[99],v[101],v[104],v[105],v[106],v[107],v[72],v[108],v[107],v[72],v[109],v[107],v[111],'sm_bins_graded
-GROUP BY ',v[76],'sm_used, sm_grade',v[125],if(v[6],concat('CASE sm_grade',list_aggr([concat(if((try_cast(fmod((i1+(-1)),5) AS INT8)=4),'
+sm_bins_grades ',v[72],v[74],'sm_used, sm_grade, ',v[156],v[94],'sm_used ',v[96],v[98],v[99],v[100],v[97],v[101],v[97],v[99],v[102],v[103],v[104],v[105],v[70],v[106],v[105],v[70],v[107],v[105],v[109],'sm_bins_graded
+GROUP BY ',v[74],'sm_used, sm_grade',v[123],if(v[6],concat('CASE sm_grade',list_aggr([concat(if((try_cast(fmod((i1+(-1)),5) AS INT8)=4),'
 ',''),' WHEN ',i1,' THEN ''',replace(x1[1],'''',''''''),'''') for x1,i1 in v[5]],'string_agg',''),' END AS grade,
-',v[161],'CAST(',v[21],' + 1 - coalesce(sm_grade, 0'),concat('sm_grade AS grade, ',v[161],'CAST(',v[119],v[112],v[113],'ORDER BY 
+',v[156],'CAST(',v[21],' + 1 - coalesce(sm_grade, 0'),concat('sm_grade AS grade, ',v[156],'CAST(',v[117],v[110],v[111],'ORDER BY 
 floor(expected_bads / nullif(bads + goods, 0) * 1e12 + 0.5) DESC NULLS LAST, sm_grade NULLS LAST')),') AS BIGINT) END AS bin
 FROM sm_bins_grades
 ),
-')),'sm_copies ',v[74],v[76],'low, high, bads, goods, expected_bads, squared_error, excluded, bads_q, goods_q,
-',v[162],'bin END AS bin, ',v[162],if(v[4],'CAST(NULL AS VARCHAR)','grade'),' ELSE ''total'' END AS grade,
-',v[162],'lower END AS lower, ',v[162],'upper END AS upper
-FROM sm_bins ',v[135],'2) AS numbers (i)) AS copies
+')),'sm_copies ',v[72],v[74],'low, high, bads, goods, expected_bads, squared_error, excluded, bads_q, goods_q,
+',v[157],'bin END AS bin, ',v[157],if(v[4],'CAST(NULL AS VARCHAR)','grade'),' ELSE ''total'' END AS grade,
+',v[157],'lower END AS lower, ',v[157],'upper END AS upper
+FROM sm_bins ',v[134],'2) AS numbers (i)) AS copies
 WHERE (i = 2 OR bin IS NOT NULL) AND CASE WHEN low < 0 OR high > 1
-',v[63],'''score '' || (SELECT "sm score ',v[64],'value '' || CAST(CASE WHEN low < 0 THEN low ELSE high END AS VARCHAR)
+',v[61],'''score '' || (SELECT "sm score ',v[62],'value '' || CAST(CASE WHEN low < 0 THEN low ELSE high END AS VARCHAR)
 || ''. Calibration needs a probability from 0 to 1: divide a percentage by 100, or convert points.'') ELSE 0 END = 0
-',if(v[81],'','UNION ALL SELECT NULL, NULL, 0, 0, 0, 0, 0, 0, 0, NULL, ''total'', NULL, NULL
+',if(v[79],'','UNION ALL SELECT NULL, NULL, 0, 0, 0, 0, 0, 0, 0, NULL, ''total'', NULL, NULL
 '),'),
-sm_lines ',v[74],v[76],'bin, grade, lower, upper, CAST(min(low) AS DOUBLE) AS score_min, CAST(max(high) AS DOUBLE) AS score_max,
-sum(bads + goods) AS n, sum(bads) AS bads, sum(goods) AS goods',v[124],'bads_q + goods_q) AS n_q,
-sum(squared_error) AS squared_error, CASE WHEN ',v[133],'sum(excluded) END AS excluded
+sm_lines ',v[72],v[74],'bin, grade, lower, upper, CAST(min(low) AS DOUBLE) AS score_min, CAST(max(high) AS DOUBLE) AS score_max,
+sum(bads + goods) AS n, sum(bads) AS bads, sum(goods) AS goods',v[122],'bads_q + goods_q) AS n_q,
+sum(squared_error) AS squared_error, CASE WHEN ',v[132],'sum(excluded) END AS excluded
 FROM sm_copies
-GROUP BY ',v[76],'bin, grade, lower, upper
+GROUP BY ',v[74],'bin, grade, lower, upper
 ),
-sm_rates ',v[74],'*, n * n / nullif(n_q, 0) AS observations, bads / nullif(n, 0) AS bad_rate, goods / nullif(n, 0) AS good_rate,
+sm_rates ',v[72],'*, n * n / nullif(n_q, 0) AS observations, bads / nullif(n, 0) AS bad_rate, goods / nullif(n, 0) AS good_rate,
 expected_bads / nullif(n, 0) AS mean_pd, squared_error / nullif(n, 0) AS brier
 FROM sm_lines
 ),
-sm_parts AS ',v[123],v[133],'NULL
+sm_parts AS ',v[121],v[132],'NULL
 WHEN mean_pd > 1e-100 AND mean_pd < 1 THEN observations * (bad_rate - mean_pd) * (bad_rate - mean_pd) / mean_pd / (1 - mean_pd)
-WHEN abs(bad_rate - mean_pd) > 1e-12 THEN ',v[33],') END AS part,
+WHEN abs(bad_rate - mean_pd) > 1e-12 THEN ',v[34],') END AS part,
 CASE WHEN mean_pd < 1e-100 THEN 1e100 WHEN mean_pd <= 1 THEN (1 - mean_pd) / mean_pd WHEN mean_pd > 1 THEN 0 END AS good_odds
 FROM sm_rates
 ),
-sm_statistics AS ',v[123],v[133],'sum(part) OVER (',v[112],') END AS hosmer_lemeshow,
-CASE WHEN ',v[133],'count(part) OVER (',v[112],') END AS freedom
+sm_statistics AS ',v[121],v[132],'sum(part) OVER (',v[110],') END AS hosmer_lemeshow,
+CASE WHEN ',v[132],'count(part) OVER (',v[110],') END AS freedom
 FROM sm_parts
 ),
-sm_tails_arguments ',v[74],v[163],',
+sm_tails_arguments ',v[72],v[158],',
 CAST(floor((i - 1) / 297e0) AS INTEGER) AS tail_test, mod(i, 3) AS tail_leg, (mod(i, 297) - mod(i, 3) - 123) / CAST(36 AS DOUBLE) AS tail_u,
-CASE WHEN i <= 297 ',v[164],'good_rate + 0.5 ',v[165],'594 ',v[164],'good_rate + 1 ',v[166],'CAST(freedom AS DOUBLE) / 2 ',v[128],'tail_a,
-CASE WHEN i <= 297 ',v[164],'bad_rate + 0.5 ',v[165],'594 ',v[164],'bad_rate ',v[166],'1e25 ',v[128],'tail_b,
-CASE WHEN i <= 297 THEN CAST(good_odds ',v[165],'594 THEN CAST(good_odds ',v[166],'(hosmer_lemeshow) / 2e25 ',v[128],'tail_odds
-FROM sm_statistics ',v[135],'891) AS numbers (i)) AS nodes
+CASE WHEN i <= 297 ',v[159],'good_rate + 0.5 ',v[160],'594 ',v[159],'good_rate + 1 ',v[161],'CAST(freedom AS DOUBLE) / 2 ',v[127],'tail_a,
+CASE WHEN i <= 297 ',v[159],'bad_rate + 0.5 ',v[160],'594 ',v[159],'bad_rate ',v[161],'1e25 ',v[127],'tail_b,
+CASE WHEN i <= 297 THEN CAST(good_odds ',v[160],'594 THEN CAST(good_odds ',v[161],'(hosmer_lemeshow) / 2e25 ',v[127],'tail_odds
+FROM sm_statistics ',v[134],'891) AS numbers (i)) AS nodes
 ),
-sm_tails_shapes ',v[74],v[163],',
+sm_tails_shapes ',v[72],v[158],',
 tail_test, tail_leg, least(tail_a, tail_b) AS tail_a, greatest(tail_a, tail_b) AS tail_b, tail_a <= tail_b AS tail_upright,
 exp(tail_u - exp(-tail_u)) AS tail_node, 1 + exp(-tail_u) AS tail_step,
 CASE WHEN tail_a > 0 AND tail_b > 0 THEN sqrt(1 / tail_a + 1 / tail_b) END AS tail_width,
@@ -3303,36 +3299,36 @@ CASE WHEN tail_a > 0 AND tail_b > 0 THEN CASE WHEN tail_a <= tail_b THEN 1 ELSE 
 * ln(CASE WHEN tail_odds < 1e-100 THEN 1e-100 WHEN tail_odds > 1e100 THEN 1e100 ELSE tail_odds END * (tail_b / tail_a)) END AS tail_point
 FROM sm_tails_arguments WHERE tail_test = 0 OR tail_a > 0
 ),
-sm_tails_reach ',v[74],'*, tail_node / (1 / tail_width + ',v[167],'0 AND tail_width > 0
+sm_tails_reach ',v[72],'*, tail_node / (1 / tail_width + ',v[162],'0 AND tail_width > 0
 THEN abs(tail_a - (tail_a + tail_b) / (1 + tail_b / tail_a * exp(-tail_point))) ELSE 0 END) AS tail_reach
 FROM sm_tails_shapes
 ),
-sm_tails_nodes ',v[74],'*, greatest(-400, least(400, ',v[167],'0 THEN tail_point ELSE 0 END
-+ ',v[167],'1 OR (tail_leg = 0 AND tail_point < 0) THEN -tail_reach ELSE tail_reach END)) AS tail_at
+sm_tails_nodes ',v[72],'*, greatest(-400, least(400, ',v[162],'0 THEN tail_point ELSE 0 END
++ ',v[162],'1 OR (tail_leg = 0 AND tail_point < 0) THEN -tail_reach ELSE tail_reach END)) AS tail_at
 FROM sm_tails_reach
 ),
-sm_tails_growth AS ',v[123],'tail_width > 0 THEN tail_a / (tail_a + tail_b) END * CASE WHEN abs(tail_at) >= 0.03 THEN exp(tail_at) - 1
-ELSE tail_at ',v[168],'2 ',v[168],'3 ',v[168],'4 ',v[168],'5 * 
-(1 + tail_at / 6 ',v[168],'7 ',v[168],'8))))))) END AS tail_y
+sm_tails_growth AS ',v[121],'tail_width > 0 THEN tail_a / (tail_a + tail_b) END * CASE WHEN abs(tail_at) >= 0.03 THEN exp(tail_at) - 1
+ELSE tail_at ',v[163],'2 ',v[163],'3 ',v[163],'4 ',v[163],'5 * 
+(1 + tail_at / 6 ',v[163],'7 ',v[163],'8))))))) END AS tail_y
 FROM sm_tails_nodes
 ),
-sm_tails_heights ',v[74],'*, tail_a * tail_at - (tail_a + tail_b) * CASE WHEN abs(tail_y) >= 0.03 THEN ln(1 + tail_y) ELSE tail_y / 2520 * (2520 - tail_y * (1260
+sm_tails_heights ',v[72],'*, tail_a * tail_at - (tail_a + tail_b) * CASE WHEN abs(tail_y) >= 0.03 THEN ln(1 + tail_y) ELSE tail_y / 2520 * (2520 - tail_y * (1260
 - tail_y * (840 - tail_y * (630 - tail_y * (504 - tail_y * (420 - tail_y * (360 - tail_y * (315 - tail_y * (280 - tail_y * 252))))))))) END AS tail_log
 FROM sm_tails_growth
 ),
-sm_tails_areas ',v[74],v[163],',
+sm_tails_areas ',v[72],v[158],',
 tail_test, (tail_point >= 0) = tail_upright AS tail_outer,
-sum(',v[167],'0 THEN tail_reach * tail_step * CASE WHEN tail_log > -500 THEN exp(tail_log) ELSE 0 END END)
+sum(',v[162],'0 THEN tail_reach * tail_step * CASE WHEN tail_log > -500 THEN exp(tail_log) ELSE 0 END END)
 / sum(CASE WHEN tail_leg > 0 AND tail_log > -500 THEN tail_reach * tail_step * exp(tail_log) END) AS tail_share
 FROM sm_tails_heights
-GROUP BY ',v[163],',
+GROUP BY ',v[158],',
 tail_test, (tail_point >= 0) = tail_upright
 ),
-sm_tails ',v[74],v[163],v[169],'0 ',v[170],'p_value',v[169],'1 ',v[170],'binomial_tail',v[169],'2 ',v[170],'hosmer_lemeshow_p_value
+sm_tails ',v[72],v[158],v[164],'0 ',v[165],'p_value',v[164],'1 ',v[165],'binomial_tail',v[164],'2 ',v[165],'hosmer_lemeshow_p_value
 FROM sm_tails_areas
-GROUP BY ',v[163],'
+GROUP BY ',v[158],'
 ),
-sm_result AS ',v[123],'n > 0 AND bads = 0 THEN 1 ELSE binomial_tail END AS binomial_p_value FROM sm_tails
+sm_result AS ',v[121],'n > 0 AND bads = 0 THEN 1 ELSE binomial_tail END AS binomial_p_value FROM sm_tails
 )
 SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['bin','grade','score_min','score_max','n','bads','expected_bads','bad_rate','mean_pd','brier','p_value','excluded','lower','upper','binomial_p_value','hosmer_lemeshow','hosmer_lemeshow_p_value'],lower(x1)),'_group','')),'"','""'),'",
 ') for x1,i1 in v[12]],'string_agg',''),'bin, grade, score_min, score_max,
@@ -3341,49 +3337,49 @@ mean_pd, brier, p_value, CAST(excluded AS BIGINT) AS excluded,
 lower, upper, binomial_p_value, hosmer_lemeshow,
 hosmer_lemeshow_p_value
 FROM sm_result
-',if((len(if(v[171],v[12],['bin NULLS LAST']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[12]],'string_agg',''),if(v[171],', ',''),'bin NULLS LAST
-'),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],v[3],v[6],v[7],(v[3] AND v[7]),(NOT v[3]),v[8],v[9],if(("special" ISNULL),[],if((json_type(v[4])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[4])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[4],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[5][2]])),v[10],v[11],((v[11]<0) OR (v[11]>2000)),v[12],(v[12]='width'),v[13],v[14],v[15],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[15]]],len(v[6]),v[16],'typeof(("sm score")',v[17],v[18],v[19],concat(v[19],'"sm weight" AS DOUBLE)) OR isinf(CAST("sm weight" AS DOUBLE)'),') THEN CAST("sm weight" AS DOUBLE) END ',v[20],v[21],concat('(CASE WHEN typeof(("sm score")',v[21],'(("sm score") AS DOUBLE) END) '),'(("sm score") AS DOUBLE',v[22],v[23],v[24],v[25],v[26],v[27],v[28],v[29],v[30],v[31],v[32],v[33],'IS NOT NULL AND NOT (NOT (isfinite(',v[35],v[36],(len(if(v[35],v[36],v[34]))>0),concat('WHEN ',v[20],'('),v[38],v[39],concat(v[37],v[38],v[37],'END) THEN ',v[37],v[39]),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[23],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[26],v[27],v[28],x2[2],v[29],v[30],v[28],x2[2],v[31])))) for x2,i2 in x1[2]] for x1 in [row(v[40],v[34]),row(v[40],v[36]),row(v[40],v[41]),row(v[42],v[34]),row(v[42],v[36]),row(v[42],v[41])]],'),
-nullif(lower',concat('(trim(CAST(("sm label") ',v[33],'IN ('),list_aggr(v[43][1],'string_agg',''),list_aggr(v[43][2],'string_agg',''),(len(if(v[35],v[34],v[36]))>0),list_aggr(v[43][3],'string_agg',''),v[44],'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','(lower(trim(sm_stray)), ''-0.0'', ''0.0'')',v[45],v[46],concat('
-',v[45],'''label '' || (SELECT "sm label ',v[46]),''' || ''"'' || array_to_string(list_sort(list_distinct(list(sm_stray)))[:20], ''", "'') || ''"''
-|| ',concat(v[20],'(',v[47],v[38],v[47],'END) THEN ',v[47],v[39]),concat('),
-',v[32],'sm_label ',v[33],'IN ('),(len(v[14])>0),concat('AS NOT ',v[16],'*, '),'CASE WHEN sm_bad IS NULL THEN ',v[48],concat('WHEN ',v[48],') < CASE ','WHEN typeof(sm_score) = ''FLOAT'' AND abs('),'AS (
-SELECT ',v[49],list_aggr([concat(x1,', ') for x1 in v[49]],'string_agg',''),concat('(CASE WHEN sm_bad IS NOT NULL AND abs(',v[48],')) < ',v[22],') THEN ',v[48],') END) AS '),v[50],concat('AS NOT ',v[16],'r.*, '),(v[13]-1),v[51],if(v[51],'','TRUE'),[[concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(' IS NOT DISTINCT FROM s.',v[49]),row(' IS NOT DISTINCT FROM c.',v[49])]],v[53],concat(v[52],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[53]),' - sm_least / ',') * (sm_edge',concat('))
-WHEN abs(floor(',v[53]),concat('))
-* ',v[54],') + 0.5)
-/ ',v[54],')
+',if((len(if(v[166],v[12],['bin NULLS LAST']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[12]],'string_agg',''),if(v[166],', ',''),'bin NULLS LAST
+'),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],v[3],v[6],v[7],(v[3] AND v[7]),(NOT v[3]),v[8],v[9],if(("special" ISNULL),[],if((json_type(v[4])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[4])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[4],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[5][2]])),v[10],v[11],((v[11]<0) OR (v[11]>2000)),v[12],(v[12]='width'),v[13],v[14],v[15],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[15]]],len(v[6]),v[16],v[17],v[18],v[19],v[20],concat(v[20],concat('isfinite(',v[21],')'),concat(') OR isinf(',v[21],')'),concat(') THEN ',v[21],') END ')),v[22],v[23],concat('(CASE WHEN typeof(("sm score")',v[23],'(("sm score") AS DOUBLE) END) '),v[24],concat(v[24],'("sm score")'),'(("sm score") AS DOUBLE',v[25],v[26],v[27],v[28],v[29],v[30],v[31],v[32],v[33],v[34],v[35],'IS NOT NULL AND NOT (NOT (isfinite(',v[37],v[38],(len(if(v[37],v[38],v[36]))>0),v[40],v[41],concat(v[22],'(',v[39],v[40],v[39],'END) THEN ',v[39],v[41]),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[26],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[28],v[29],v[30],x2[2],v[31],v[32],v[30],x2[2],v[33])))) for x2,i2 in x1[2]] for x1 in [row(v[42],v[36]),row(v[42],v[38]),row(v[42],v[43]),row(v[44],v[36]),row(v[44],v[38]),row(v[44],v[43])]],'),
+nullif(lower',concat('(trim(CAST(("sm label") ',v[35],'IN ('),list_aggr(v[45][1],'string_agg',''),list_aggr(v[45][2],'string_agg',''),(len(if(v[37],v[36],v[38]))>0),list_aggr(v[45][3],'string_agg',''),'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','(lower(trim(sm_stray)), ''-0.0'', ''0.0'')',v[46],v[47],concat('
+',v[46],'''label '' || (SELECT "sm label ',v[47]),''' || ''"'' || array_to_string(list_sort(list_distinct(list(sm_stray)))[:20], ''", "'') || ''"''
+|| ',concat('CASE WHEN isfinite(',v[48],v[40],v[48],'END) THEN ',v[48],v[41]),concat('),
+',v[34],'sm_label ',v[35],'IN ('),(len(v[14])>0),concat('AS NOT ',v[16],'*, '),'CASE WHEN sm_bad IS NULL THEN ',v[49],concat('WHEN ',v[49],') < CASE ','WHEN typeof(sm_score) = ''FLOAT'' AND abs('),'AS (
+SELECT ',v[50],list_aggr([concat(x1,', ') for x1 in v[50]],'string_agg',''),concat('(CASE WHEN sm_bad IS NOT NULL AND abs(',v[49],')) < ',v[25],') THEN ',v[49],') END) AS '),v[51],concat('AS NOT ',v[16],'r.*, '),(v[13]-1),v[52],if(v[52],'','TRUE'),[[concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(' IS NOT DISTINCT FROM s.',v[50]),row(' IS NOT DISTINCT FROM c.',v[50])]],v[54],concat(v[53],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[54]),' - sm_least / ',') * (sm_edge',concat('))
+WHEN abs(floor(',v[54]),concat('))
+* ',v[55],') + 0.5)
+/ ',v[55],')
 '),concat(')))
-<= ',v[52],'* '),concat('CASE WHEN sm_single THEN 1e-7 ELSE 1e-15 END
-THEN floor(',v[53]),list_aggr([concat(if((try_cast(fmod((i1+(-1)),4) AS INT8)=3),'
-',''),' WHEN ',i1,' THEN CAST(''',x1,v[26]) for x1,i1 in v[14]],'string_agg',''),' AND sm_least < sm_most
-THEN CASE WHEN ',') * (sm_band',') * (sm_band + 1',v[55],concat('CASE WHEN sm_band IS NOT NULL THEN ',v[55],'sm_band IS NOT NULL '),'THEN max(sm_score) END AS high',v[56],concat(v[56],'sm_bad), 0) AS bads',v[56]),if(v[2],'','sm_weight * '),'sm_bad), 0) AS bads_q','(1 - sm_bad)), 0) AS goods','(1 - sm_bad)), 0) AS goods_q,
+<= ',v[53],'* '),concat('CASE WHEN sm_single THEN 1e-7 ELSE 1e-15 END
+THEN floor(',v[54]),list_aggr([concat(if((try_cast(fmod((i1+(-1)),4) AS INT8)=3),'
+',''),' WHEN ',i1,' THEN CAST(''',x1,v[28]) for x1,i1 in v[14]],'string_agg',''),' AND sm_least < sm_most
+THEN CASE WHEN ',') * (sm_band',') * (sm_band + 1',v[56],concat('CASE WHEN sm_band IS NOT NULL THEN ',v[56],'sm_band IS NOT NULL '),'THEN max(sm_score) END AS high',v[57],concat(v[57],'sm_bad), 0) AS bads',v[57]),if(v[2],'','sm_weight * '),'sm_bad), 0) AS bads_q','(1 - sm_bad)), 0) AS goods','(1 - sm_bad)), 0) AS goods_q,
 count(*) - count(sm_bad) AS excluded,
 coalesce(sum(CASE WHEN sm_bad ','IS NOT NULL THEN ','sm_weight * (',if(v[9],'','1 - '),')) END), 0) AS expected_bads,
-sum(sm_weight * ((',')) - sm_bad) * ((',v[57],concat(v[48],')) - sm_bad)',v[57]),list_aggr(v[50][2],'string_agg',''),if(v[51],' ',''),'ORDER BY sm_bucket ',v[58],if(v[51],'
-',' '),'*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ',') / nullif(all_n, 0) + ','row_number() OVER (',(v[49]||['all_bads','all_goods']),'(SELECT passed FROM sm_bins_runs_agreed)
-',concat(') OVER (PARTITION BY sm_slice ORDER BY low ',v[58]),'(
+sum(sm_weight * ((',')) - sm_bad) * ((',v[58],concat(v[49],')) - sm_bad)',v[58]),list_aggr(v[51][2],'string_agg',''),if(v[52],' ',''),'ORDER BY sm_bucket ',v[59],if(v[52],'
+',' '),'*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ',') / nullif(all_n, 0) + ','row_number() OVER (',(v[50]||['all_bads','all_goods']),'(SELECT passed FROM sm_bins_runs_agreed)
+',concat(') OVER (PARTITION BY sm_slice ORDER BY low ',v[59]),'(
 SELECT *, CASE WHEN ',', sum(expected_bads) AS expected_bads, sum(','
 ),
 sm_bins AS (
 SELECT *, CAST(NULL AS DOUBLE) AS lower, CAST(NULL AS DOUBLE) AS upper,
-',', bin, kind, lower, upper, ','AS DOUBLE)) OR isinf(CAST(','AS DOUBLE) END AS ','
-CASE WHEN kind = ''range'' THEN CASE WHEN ',v[59],v[60],concat('(bin',v[60],'IS NULL
-THEN nullif('),'bin IS NULL THEN ',''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','CROSS JOIN (SELECT i FROM generate_series(1, ',v[61],'sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(',v[62],v[63],v[64],concat('(CASE WHEN ',v[64]),concat(v[62],v[63],'kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',v[65],v[66],concat('THEN sm_missing1
-WHEN sm_misfit1 IS NOT NULL THEN ',v[18],'sm_name1 || '', but its bins are of the type ''
+',', bin, kind, lower, upper, ',', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^','AS DOUBLE)) OR isinf(CAST(','AS DOUBLE) END AS ','
+CASE WHEN kind = ''range'' THEN CASE WHEN ',v[60],v[61],concat('(bin',v[61],'IS NULL
+THEN nullif('),'bin IS NULL THEN ',''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','CROSS JOIN (SELECT i FROM generate_series(1, ',v[62],'sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
+THEN CAST(CAST(',v[63],v[64],concat('(CASE WHEN ',v[64]),concat(v[63],'sm_feature = 1 AND kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',concat(v[17],'sm_score',v[18],'THEN ',v[49],')
+WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[65],'INTERVAL)) / 86400
+ELSE CASE WHEN typeof(sm_score) LIKE ''%ZONE'' THEN ',v[65],'TIMESTAMPTZ)) ELSE ',v[65],'TIMESTAMP)) END '),v[66],concat('THEN sm_missing1
+WHEN sm_misfit1 IS NOT NULL THEN ',v[19],'sm_name1 || '', but its bins are of the type ''
 || sm_misfit1 || ''. Cast it to that type.'')
-ELSE coalesce(',v[66]),concat('CASE lower(trim(',v[65],')',v[61],v[65],')) AS DOUBLE) '),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ',v[67],concat(v[67],'found + step] THEN found + step ELSE found END, 0), 0) '),'END ELSE CASE WHEN ',v[68],concat(v[24],v[68],v[67]),'END END ELSE 
-CASE WHEN ','LEFT JOIN sm_score_bands AS b ON b.','CASE WHEN typeof(sm_x1',concat(v[21],'(sm_x1 AS DOUBLE) '),concat(v[32],'sm_x1 ',v[33]),'CAST(sm_x1 AS DOUBLE','CASE WHEN sm_used THEN ','CASE WHEN i = 1 THEN ',list_aggr([concat(if((i1=1),'',',
+ELSE coalesce(',v[66]),v[67],concat('END END ELSE 
+',v[67]),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','END >= sm_edges1[found + step] THEN found + step ELSE found END, 0), 0) ',v[68],concat('CASE lower(trim(',v[68],')',v[62],v[68],')) AS DOUBLE) '),'LEFT JOIN sm_score_bands AS b ON b.',concat(v[23],'(sm_x1 AS DOUBLE) '),concat(v[34],'sm_x1 ',v[35]),'CAST(sm_x1 AS DOUBLE','CASE WHEN sm_used THEN ','CASE WHEN i = 1 THEN ',list_aggr([concat(if((i1=1),'',',
 '),list_aggr(x1,'string_agg',', ')) for x1,i1 in [v[69][if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(v[69]),greatest(8,1))]],'string_agg',''),'THEN CAST(observations * ',v[70],concat(v[70],'891 THEN CAST('),'CASE WHEN tail_leg = ','* (1 + tail_at / ',',
 max(CASE WHEN tail_test <> ','THEN NULL WHEN tail_outer THEN tail_share ELSE 1 - tail_share END) AS ',(len(v[10])>0)) for v in [row(v[1],try_cast("counts"::TEXT AS BOOL),("grade" ISNULL),v[2],v[3],v[4],(len(v[4])>0),v[5],(v[5]='bad'),v[6],len(v[6]),("method"::TEXT),if(v[7],(len(v[8])+1),try_cast(v[1] AS INT8)),if(v[7],v[8],[]),[x1[1] for x1 in v[4]],'MATERIALIZED (
-SELECT ',v[9],v[10],'CASE WHEN isfinite(CAST(','coalesce(CASE WHEN isfinite',v[11],v[12],concat(v[12],')'),'CASE WHEN ',v[13],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(','CAST(''',''' AS DOUBLE) AS REAL',') AS DOUBLE) ELSE ',''' AS DOUBLE) END','nullif(lower(trim(CAST(','AS VARCHAR))), ''nan'') ',v[14],(len(v[14])>0),v[15],'CASE WHEN typeof(("sm label")) <> ''VARCHAR'' THEN TRY_CAST(("sm label") AS DOUBLE) ','END) OR isinf(','END END IN (',concat('CASE WHEN typeof(("sm label")',v[13]),v[16],concat(v[17],v[13]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[14]),row(v[15]),row(v[16])]],v[18],concat('THEN ',v[10]),'name" FROM "sm source" LIMIT 1) || '' has the ',concat(v[17],v[11],'(sm_label AS DOUBLE) '),'CAST(sm_score AS DOUBLE',v[19],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[19]),row('PARTITION BY ',v[19])]],(len(v[19])>0),concat(v[20],') '),'(sm_least + (sm_most / ',concat('power(CAST(10 AS DOUBLE), greatest(0, CASE WHEN sm_single THEN 5 ELSE 12 END - floor(log10(',v[20],'))))'),'min(sm_score) END AS low, CASE WHEN ',',
+SELECT ','CASE WHEN regexp_full_match(typeof(','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ',v[9],v[10],'CAST("sm weight" AS DOUBLE','coalesce(CASE WHEN isfinite',v[11],v[12],v[13],concat(v[13],')'),v[14],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(','CAST(''',''' AS DOUBLE) AS REAL',') AS DOUBLE) ELSE ',''' AS DOUBLE) END','nullif(lower(trim(CAST(','AS VARCHAR))), ''nan'') ',v[15],(len(v[15])>0),v[16],'CASE WHEN typeof(("sm label")) <> ''VARCHAR'' THEN TRY_CAST(("sm label") AS DOUBLE) ','END) OR isinf(','END END IN (',concat(v[12],'("sm label")',v[14]),v[17],concat(v[12],'sm_label',v[14]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[15]),row(v[16]),row(v[17])]],concat('THEN ',v[9]),'name" FROM "sm source" LIMIT 1) || '' has the ',concat('CASE WHEN typeof(sm_label',v[11],'(sm_label AS DOUBLE) '),v[18],v[19],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[19]),row('PARTITION BY ',v[19])]],(len(v[19])>0),concat(v[20],') '),'(sm_least + (sm_most / ',concat('power(CAST(10 AS DOUBLE), greatest(0, CASE WHEN sm_single THEN 5 ELSE 12 END - floor(log10(',v[20],'))))'),'min(sm_score) END AS low, CASE WHEN ',',
 coalesce(sum(sm_weight * ',') AS squared_error
 FROM ','ASC ROWS UNBOUNDED PRECEDING) AS ',v[21],concat(v[21],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
-ELSE TRY_CAST(trim(','ORDER BY slot) FILTER (WHERE ',v[22],concat(v[22],'kind '),'CAST(sm_score AS VARCHAR','sm_ranges1 + array_position(','END >= sm_edges1[',concat(v[18],'sm_score',v[9],'CAST(sm_score AS DOUBLE)
-WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[23],'INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_score) LIKE ''%ZONE'' THEN ',v[23],'TIMESTAMPTZ)) ELSE ',v[23],'TIMESTAMP)) END '),((v[19]||['bin','grade','score_min','score_max','n','bads','expected_bads','bad_rate','mean_pd','brier'])||['excluded','lower','upper','hosmer_lemeshow']),'AS DOUBLE)
- WHEN i <= ') for v in [row(v[1],v[2],v[3],if(("grades" ISNULL),[],v[3][1]),("higher_is"::TEXT),v[4],(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN ','error(''sqlmetrics: '' || ',') <> ''VARCHAR'' THEN TRY_CAST','CAST(''Infinity'' AS DOUBLE',') = ''FLOAT'' AND abs(CAST(''',v[5],v[6],(v[5]||v[6]),'CASE WHEN typeof(sm_label','CASE WHEN regexp_full_match(typeof(',[concat('sm_g',i1) for x1,i1 in v[4]],'greatest(abs(sm_least), abs(sm_most)',') OVER (PARTITION BY sm_feature','sm_feature = 1 AND ','epoch(TRY_CAST(sm_score AS ') for v in [row(to_json("bins"),v[1],v[2],if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),if(("bad" ISNULL),[],v[2][3]),if(("good" ISNULL),[],v[2][4])) for v in [row(v[1],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[2][3]),row(v[2][4])]]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(to_json("grades")),row(v[1]),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]][1])
+ELSE TRY_CAST(trim(','ORDER BY slot) FILTER (WHERE ','sm_feature = 1 AND kind ','epoch(TRY_CAST(sm_score AS ','sm_ranges1 + array_position(',concat(v[10],v[18],') >= sm_edges1['),'CAST(sm_score AS VARCHAR',((v[19]||['bin','grade','score_min','score_max','n','bads','expected_bads','bad_rate','mean_pd','brier'])||['excluded','lower','upper','hosmer_lemeshow']),'AS DOUBLE)
+ WHEN i <= ') for v in [row(v[1],v[2],v[3],if(("grades" ISNULL),[],v[3][1]),("higher_is"::TEXT),v[4],(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),'error(''sqlmetrics: '' || ','CASE WHEN ',') <> ''VARCHAR'' THEN TRY_CAST','CASE WHEN typeof(','CAST(''Infinity'' AS DOUBLE',') = ''FLOAT'' AND abs(CAST(''',v[5],v[6],(v[5]||v[6]),'CAST(sm_score AS DOUBLE',[concat('sm_g',i1) for x1,i1 in v[4]],'greatest(abs(sm_least), abs(sm_most)',') OVER (PARTITION BY sm_feature') for v in [row(to_json("bins"),v[1],v[2],if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),if(("bad" ISNULL),[],v[2][3]),if(("good" ISNULL),[],v[2][4])) for v in [row(v[1],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[2][3]),row(v[2][4])]]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(to_json("grades")),row(v[1]),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "calibration" IS 'sqlmetrics: Expected against observed bads for a probability, with the Jeffreys, binomial and Hosmer-Lemeshow tests.';
 CREATE OR REPLACE MACRO "fit_bins"("source", "features", "bins" := 10, "method" := 'quantile', "special" := NULL, "categorical" := NULL, "max_categories" := 50, "min_share" := 0.05, "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "types" := NULL, "shape" := 'auto') AS TABLE (
@@ -6080,15 +6076,15 @@ SELECT ',list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[8]],'string_
 ),
 '),''),'sm_stored_features AS (
 ',if(v[7],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6], ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+CASE WHEN regexp_matches(f[6]',v[9],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
-FROM (SELECT unnest([',list_aggr(v[9][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
-'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[9][2],'string_agg',''),'
+FROM (SELECT unnest([',list_aggr(v[10][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
+'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[10][2],'string_agg',''),'
 ) AS given (sm_feature, feature, expression, sm_listed, sm_worded, sm_type, sm_single)) AS given
 ')),'),
 sm_stored_bins_stored AS (
-SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind',v[10],'lower ',v[11],'lower ',v[12],'lower AS DOUBLE) END AS lower',v[10],'upper ',v[11],'upper ',v[12],'upper AS DOUBLE) END AS upper',v[10],'woe ',v[11],'woe ',v[12],'woe AS DOUBLE) END AS woe,
+SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind',v[11],'lower ',v[12],'lower ',v[13],'lower AS DOUBLE) END AS lower',v[11],'upper ',v[12],'upper ',v[13],'upper AS DOUBLE) END AS upper',v[11],'woe ',v[12],'woe ',v[13],'woe AS DOUBLE) END AS woe,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
 CASE WHEN s.expression <> '''' AND f.expression IS NULL
@@ -6098,90 +6094,82 @@ THEN ''has its categories as numbers, such as '' || s.value || '', which loses l
 FROM sm_stored_features AS f
 LEFT JOIN (FROM "sm binning" UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
-sm_stored_bins_compared AS (',v[13],'bin, kind, value, type, problem, woe, ',v[15],'lag',v[18],'lower, -',v[19],') ELSE coalesce(lower, ',v[19],') END END AS lower,',v[15],'lead',v[18],'upper, ',v[19],') ELSE coalesce(upper, ',v[19],') END END AS upper,
-lag(coalesce(upper, ',v[19],')',v[17],'AS below,
-lead(bin',v[17],'IS NULL AS is_last,
-min(coalesce(woe, 1e300)',v[16],', bin) <> coalesce(woe, 1e300) AS woe_differs,
-count(*',v[16],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+sm_stored_bins_compared AS (',v[14],'bin, kind, value, type, problem, woe, ',v[16],'lag',v[19],'lower, -',v[20],') ELSE coalesce(lower, ',v[20],') END END AS lower,',v[16],'lead',v[19],'upper, ',v[20],') ELSE coalesce(upper, ',v[20],') END END AS upper,
+lag(coalesce(upper, ',v[20],')',v[18],'AS below,
+lead(bin',v[18],'IS NULL AS is_last,
+min(coalesce(woe, 1e300)',v[17],', bin) <> coalesce(woe, 1e300) AS woe_differs,
+count(*',v[17],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[13],'bin, kind, lower, upper, value, type, woe, 0 AS sm_added, CASE
+sm_stored_bins_offered AS (',v[14],'bin, kind, lower, upper, value, type, woe, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[20],'END IS NULL
+WHEN ',v[21],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
-WHEN woe_differs THEN ''has no single woe for ',v[21],'''
+WHEN woe_differs THEN ''has no single woe for ',v[22],'''
 || ''Give one table, made without by, and pass one that was edited through woe first.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[14],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
-THEN ''breaks at ',v[21],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[14],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[15],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+THEN ''breaks at ',v[22],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
+WHEN ',v[15],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_stored_bins_compared
-UNION ALL',v[13],'1000000 + i, CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, NULL, NULL, NULL, 1, NULL
+UNION ALL',v[14],'1000000 + i, CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, NULL, NULL, NULL, 1, NULL
 FROM sm_stored_features CROSS JOIN (SELECT i FROM generate_series(1, 2) AS numbers (i)) AS spare
 ),
 sm_stored_bins_needed AS (
-SELECT *, min(sm_added',v[16],', kind) AS sm_lacking, min(problem',v[16],') AS sm_problem,
-max(type',v[16],') AS sm_stored_type
+SELECT *, min(sm_added',v[17],', kind) AS sm_lacking, min(problem',v[17],') AS sm_problem,
+max(type',v[17],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
 sm_stored_bins AS MATERIALIZED (
 SELECT sm_feature, bin, kind, lower, upper, value, sm_stored_type AS type, woe, sm_added, 0 AS sm_by_meaning,
 row_number() OVER (PARTITION BY sm_feature ORDER BY
-',v[20],'END,
+',v[21],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
-',v[22],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+',v[23],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
 sm_stored_typed',if(v[7],'_meant',''),' AS (
 SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[7],'bound','edge'),',
-coalesce(CASE lower(trim(value)) WHEN ''true',v[23],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[7],'meant','exact'),'
+coalesce(CASE lower(trim(value)) WHEN ''true',v[24],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[7],'meant','exact'),'
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
 ',if(v[7],concat('sm_stored_typed AS (
-SELECT *, ',v[24],'sm_bound',v[25],'sm_bound ',v[26],'sm_bound END AS sm_edge,
-',v[24],'sm_meant',v[25],'sm_meant ',v[26],'sm_meant END AS sm_exact
+SELECT *, ',v[25],'sm_bound',v[26],'sm_bound ',v[27],'sm_bound END AS sm_edge,
+',v[25],'sm_meant',v[26],'sm_meant ',v[27],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 '),''),'sm_stored AS (
 SELECT
-',list_aggr([[concat('array_agg(coalesce(CAST(woe AS DOUBLE), 1e300) ',v[27],x1[1],') AS sm_woe_of',x1[1],',
-array_agg(coalesce(CAST(bin AS DOUBLE), 1e300) ',v[27],x1[1],') AS sm_bin_of',x1[1],',
-bool_or(sm_feature = ',x1[1],' AND sm_worded) AS sm_worded',x1[1],',
+',list_aggr([[concat('array_agg(woe ',v[28],x1[1],') AS sm_woe_of',x1[1],',
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[28],x1[1],') AS sm_bin_of',x1[1],',
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[7],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[27],x1[1],v[29])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[25],'sm_exact ',v[26],'sm_exact END ELSE sm_exact END ',v[27],x1[1],v[29])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[4]),'',','),'
-') for v1 in [row(row('sm_ranges',concat('count',v[28],x1[1],' AND ',v[14],'THEN 1 END)')),row('sm_other',concat('min',v[28],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[28],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[27],x1[1],' AND ',v[14],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[27],x1[1],v[29])),row('sm_name',concat('min',v[28],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[28],x1[1],v[30],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[14],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[28],x1[1],v[30],'CASE
+'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[7],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[28],x1[1],v[30])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[26],'sm_exact ',v[27],'sm_exact END ELSE sm_exact END ',v[28],x1[1],v[30])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[4]),'',','),'
+') for v1 in [row(row('sm_ranges',concat('count',v[29],x1[1],' AND ',v[15],'THEN 1 END)')),row('sm_other',concat('min',v[29],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[29],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[28],x1[1],' AND ',v[15],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[28],x1[1],v[30])),row(v[31],concat('min',v[29],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[29],x1[1],v[32],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[15],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[29],x1[1],v[32],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR ',v[14],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[8]],'string_agg',''),'FROM sm_stored_typed
+            WHEN sm_type = ''text'' OR ',v[15],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[8]],'string_agg',''),'FROM sm_stored_typed
 ),
 sm_rows AS (
 SELECT *, row_number() OVER () AS "sqlmetrics row" FROM "sm source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),')
 SELECT sm_rows.* EXCLUDE ("sqlmetrics row")',list_aggr([[concat(',
-CAST(coalesce(nullif(sm_woe_of',x1[1],'[CASE WHEN sm_worded',x1[1],' THEN CASE WHEN ',v1[2],' IS NULL THEN sm_missing',x1[1],'
-WHEN sm_misfit',x1[1],' IS NOT NULL ',v[22],'sm_name',x1[1],v[34],x1[1],v[35],x1[1],' + array_position(sm_texts',x1[1],', ',v1[2],'),
-CASE WHEN sm_loose',x1[1],' = 1 AND abs(CASE lower(trim(',v1[2],v[36],v[23],v1[2],') AS DOUBLE) END) < 9e15
-THEN coalesce(sm_ranges',x1[1],v[37],x1[1],', CASE lower(trim(',v1[2],v[36],v[23],v1[2],') AS DOUBLE) END),
-CASE WHEN sm_ranges',x1[1],' > 0 THEN 1 + ',v[38],'CASE WHEN CASE lower(trim(',v1[2],v[36],v[23],v1[2],') AS DOUBLE) END >= sm_edges',x1[1],v[39],'END)
-WHEN sm_ranges',x1[1],' > 0 ',v[22],'sm_name',x1[1],' || '', such as "'' || ',v1[2],'
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',x1[1],') END ELSE ',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],'END IS NULL OR (NOT (isfinite(',v[46],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],'END) OR isinf(',v[46],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],'END))) THEN sm_missing',x1[1],'
-WHEN sm_misfit',x1[1],' IS NOT NULL ',v[22],'sm_name',x1[1],v[34],x1[1],v[35],x1[1],v[37],x1[1],', ',v[46],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],'END), sm_ranges',x1[1],' + array_position(sm_widened',x1[1],', ',v[46],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],'END),
-CASE WHEN sm_ranges',x1[1],' = 0 THEN sm_other',x1[1],' ELSE 1 + CASE WHEN sm_edges',x1[1],'[16] IS NULL THEN 
-',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[8] THEN 
-',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[12] THEN 
-',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[14] THEN ',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[15] THEN 15 ELSE 14 END ELSE ',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[13] THEN 13 ELSE 12 ',v[48],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[10] THEN ',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[11] THEN 11 ELSE 10 END ELSE ',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[9] THEN 9 ELSE 8 END ',v[48],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[4] THEN 
-',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[6] THEN ',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[7] THEN 7 ELSE 6 END ELSE ',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[5] THEN 5 ELSE 4 ',v[48],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[2] THEN ',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[3] THEN 3 ELSE 2 END ELSE ',v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],'[1] THEN 1 ELSE 0 END END END END
-ELSE ',v[38],v[40],v1[1],v[41],v1[1],v[42],v1[1],v[43],v1[1],v[44],v1[1],v[32],v1[1],v[33],v1[1],v[45],v[47],x1[1],v[39],'END END) END END], 1e300), CAST(''',v[1],''' AS DOUBLE)) AS DOUBLE) AS "',replace(concat(x1[2],'_woe'),'"','""'),'"') for v1 in [row(v1[2],if(v1[1][5],concat('CASE WHEN regexp_matches(typeof(',v1[2],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
+CAST(coalesce(sm_woe_of',x1[1],'[CASE WHEN ',if(v1[1],concat(v1[3],v[36],x1[1],v[37],x1[1],v[38],v[23],v[31],x1[1],v[39],x1[1],v[40],x1[1],v[41],x1[1],', ',v1[3],v[42],x1[1],v[43],v1[3],v[44],v[24],v1[3],v[45],x1[1],v[46],x1[1],', CASE lower(trim(',v1[3],v[44],v[24],v1[3],v[47],x1[1],' > 0 THEN 1 + ',v[48],'CASE lower(trim(',v1[3],v[44],v[24],v1[3],v[49],x1[1],v[50],v[51],x1[1],' > 0 ',v[23],v[31],x1[1],v[52],v1[3],v[53],x1[1],') END'),concat('regexp_matches(typeof(',v1[2],')',v[9],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END IS NULL OR (NOT (isfinite(',v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END) OR isinf(',v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END))) THEN sm_missing',x1[1],v[37],x1[1],v[38],v[23],v[31],x1[1],v[39],x1[1],v[40],x1[1],v[46],x1[1],', ',v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END), sm_ranges',x1[1],' + array_position(sm_widened',x1[1],', ',v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END),
+CASE WHEN sm_ranges',x1[1],' = 0 THEN sm_other',x1[1],' ELSE 1 + CASE WHEN ',if(v1[4],'',concat(v[33],v1[2],v[55],'AND ')),'sm_edges',x1[1],'[16] IS NULL THEN 
+CASE WHEN ',v1[5],v[61],x1[1],'[8] THEN 
+CASE WHEN ',v1[5],v[61],x1[1],'[12] THEN 
+CASE WHEN ',v1[5],v[61],x1[1],'[14] THEN CASE WHEN ',v1[5],v[61],x1[1],'[15] THEN 15 ELSE 14 ',v[62],v1[5],v[61],x1[1],'[13] THEN 13 ELSE 12 ',v[63],v1[5],v[61],x1[1],'[10] THEN CASE WHEN ',v1[5],v[61],x1[1],'[11] THEN 11 ELSE 10 ',v[62],v1[5],v[61],x1[1],'[9] THEN 9 ELSE 8 END ',v[63],v1[5],v[61],x1[1],'[4] THEN 
+CASE WHEN ',v1[5],v[61],x1[1],'[6] THEN CASE WHEN ',v1[5],v[61],x1[1],'[7] THEN 7 ELSE 6 ',v[62],v1[5],v[61],x1[1],'[5] THEN 5 ELSE 4 ',v[63],v1[5],v[61],x1[1],'[2] THEN CASE WHEN ',v1[5],v[61],x1[1],'[3] THEN 3 ELSE 2 ',v[62],v1[5],v[61],x1[1],'[1] THEN 1 ELSE 0 END END END END
+ELSE ',v[48],v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END >= sm_edges',x1[1],v[50],'END END) ',v[62],v1[3],v[36],x1[1],v[37],x1[1],v[38],v[23],v[31],x1[1],v[39],x1[1],v[40],x1[1],v[41],x1[1],', ',v1[3],v[42],x1[1],v[43],v1[3],v[44],v[24],v1[3],v[45],x1[1],v[46],x1[1],', CASE lower(trim(',v1[3],v[44],v[24],v1[3],v[47],x1[1],' > 0 THEN 1 + ',v[48],'CASE lower(trim(',v1[3],v[44],v[24],v1[3],v[49],x1[1],v[50],v[51],x1[1],' > 0 ',v[23],v[31],x1[1],v[52],v1[3],v[53],x1[1],') END END')),'], CAST(''',v[1],''' AS DOUBLE)) AS DOUBLE) AS "',replace(concat(x1[2],'_woe'),'"','""'),'"') for v1 in [row(v1[1],v1[2],if(v1[1],concat('CASE WHEN regexp_matches(typeof(',v1[2],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(',v1[2],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[31],v1[2],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(',v1[2],v[32],v1[2],v[33],v1[2],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(',v1[2],' AS VARCHAR) END'),concat('CAST(',v1[2],' AS VARCHAR)'))) for v1 in [row(v1[1],v1[1][3]) for v1 in [row(v[8][if((x1[1]-1)<0,(x1[1]-1),(x1[1]-1)+1)])]]]][1] for x1 in v[8]],'string_agg',''),'
+WHEN ',v[33],v1[2],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(',v1[2],v[34],v1[2],v[35],v1[2],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
+ELSE CAST(',v1[2],' AS VARCHAR) END'),concat('CAST(',v1[2],' AS VARCHAR)')),v1[3],if(v1[3],concat(v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END'),concat('CAST(',v1[2],' AS DOUBLE)'))) for v1 in [row(v1[1][5],v1[2],(v1[2]='')) for v1 in [row(v1[1],v1[1][3]) for v1 in [row(v[8][if((x1[1]-1)<0,(x1[1]-1),(x1[1]-1)+1)])]]]]][1] for x1 in v[8]],'string_agg',''),'
 FROM sm_rows CROSS JOIN sm_stored
 ORDER BY "sqlmetrics row"
-')) for v in [row(try_cast("unseen"::TEXT AS DOUBLE),'sqlmetrics: unseen is ',v[1],v[2],((v[2]<1) OR (v[2]>2000)),v[3],v[4],v[5],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
+')) for v in [row(try_cast("unseen"::TEXT AS DOUBLE),'sqlmetrics: unseen is ',v[1],v[2],((v[2]<1) OR (v[2]>2000)),v[3],v[4],v[5],', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
 row(',v[6]),row(',
 ','(',v[6])]],',
 CASE WHEN isfinite(CAST(s.','AS DOUBLE)) OR isinf(CAST(s.','AS DOUBLE)) THEN CAST(s.','
@@ -6189,12 +6177,18 @@ SELECT sm_feature, feature, ',v[7],concat('
 CASE WHEN ',v[7],'THEN CASE WHEN '),v[8],v[9],concat('(bin',v[9],'IS NULL
 THEN nullif('),'CAST(''Infinity'' AS DOUBLE)','CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ','THEN error(''sqlmetrics: '' || ',''' THEN 1 WHEN ''false'' THEN 0
 ELSE TRY_CAST(trim(','CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))',' AND kind IN (''range'', ''category'') THEN ',v[10],') LIKE ''%ZONE'' THEN epoch(TRY_CAST(',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',' || '', but its bins are of the type ''
+THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))','sm_name',' AND kind IN (''range'', ''category'') THEN ',v[10],') LIKE ''%ZONE'' THEN epoch(TRY_CAST(',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',' IS NULL THEN sm_missing','
+WHEN sm_misfit',' IS NOT NULL ',' || '', but its bins are of the type ''
 || sm_misfit',' || ''. Cast it to that type.'')
-ELSE coalesce(sm_ranges',')) WHEN ''true',' + array_position(sm_numbers','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','[found + step] THEN found + step ELSE found END, 0), 0) ',v[11],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(',' AS DOUBLE)
+ELSE coalesce(sm_ranges',' + array_position(sm_texts','),
+CASE WHEN sm_loose',' = 1 AND abs(CASE lower(trim(',')) WHEN ''true',') AS DOUBLE) END) < 9e15
+THEN coalesce(sm_ranges',' + array_position(sm_numbers',') AS DOUBLE) END),
+CASE WHEN sm_ranges','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ',') AS DOUBLE) END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ','END)
+WHEN sm_ranges',' || '', such as "'' || ','
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',concat('CASE WHEN ',v[10]),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','THEN CAST(',' AS DOUBLE)
 WHEN typeof(',') = ''INTERVAL'' THEN epoch(TRY_CAST(',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(',' AS TIMESTAMP)) END ',concat('CASE ',v[10]),'END >= sm_edges',concat('END END ELSE 
-',v[11])) for v in [row(v[1],v[2],v[3],v[4],v[5],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)',if(x1[4],'TRUE','FALSE')]||if(v[4],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[5]],'kind = ''range'' ',v[6],concat(v[6],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[7],concat('CASE WHEN CASE ',v[7])) for v in [row(v[1],v[2],v[3],(v[2]>0),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[3],x1))]][1] for x1,i1 in v[1]],') OVER (PARTITION BY sm_feature','WHEN regexp_full_match(typeof(') for v in [row(v[2],len(v[2]),if(("categorical" ISNULL),[],v[1][2])) for v in [row(v[1],v[1][1]) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("categorical"))]])]]]]]]][1])
+ELSE CASE WHEN typeof(',' AS TIMESTAMP)) END ',' >= sm_edges','END ELSE CASE WHEN ','END END ELSE 
+CASE WHEN ') for v in [row(v[1],v[2],v[3],v[4],v[5],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)',if(x1[4],'TRUE','FALSE')]||if(v[4],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[5]],'kind = ''range'' ',v[6],concat(v[6],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'regexp_full_match(typeof(') for v in [row(v[1],v[2],v[3],(v[2]>0),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[3],x1))]][1] for x1,i1 in v[1]],') OVER (PARTITION BY sm_feature') for v in [row(v[2],len(v[2]),if(("categorical" ISNULL),[],v[1][2])) for v in [row(v[1],v[1][1]) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("categorical"))]])]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "apply_woe" IS 'sqlmetrics: The source''s rows with `<feature>_woe`, from a stored `woe` table.';
 CREATE OR REPLACE MACRO "psi"("source", "reference", "features", "by" := NULL, "within" := NULL, "bins" := 10, "method" := 'quantile', "special" := NULL, "categorical" := NULL, "max_categories" := 50, "binning" := NULL, "zero_count" := 0.5, "counts" := false, "where" := NULL, "reference_where" := NULL, "period" := NULL, "every" := NULL, "time_zone" := NULL, "types" := NULL) AS TABLE (
@@ -9547,48 +9541,48 @@ COMMENT ON MACRO TABLE "swap_set" IS 'sqlmetrics: Who each challenger lets in an
 CREATE OR REPLACE MACRO "monitor"("source", "reference", "score", "label", "period", "by" := NULL, "every" := NULL, "window" := 1, "cutoff" := NULL, "bins" := 10, "max_ks_drop" := 0.2, "max_psi" := NULL, "alpha" := NULL, "min_bads" := 20, "leakage_ks" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "reference_where" := NULL, "special" := NULL, "grades" := NULL, "binning" := NULL, "time_zone" := NULL, "max_odds_change" := 0.25, "min_outcomes" := 0.9) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", * FROM query_table(source)), "sm reference" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", * FROM query_table(reference)), "sm binning" AS NOT MATERIALIZED (SELECT * FROM query_table(coalesce("binning", source)))
 FROM query([concat(if(("period" ISNULL),error(concat('sqlmetrics: period is ',ifnull("period"::TEXT,'NULL'),'. Give one column name.')),''),if((v[2]=v[1]),'',error(concat(v[3],ifnull("window"::TEXT,'NULL'),v[4]))),if(regexp_full_match(v[5],'(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\])|\{("([^"\\]|\\.)*":(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\]),?)*\}'),'',error(concat(v[6],ifnull("bins"::TEXT,'NULL'),'. Give a count or a list of edges, for every feature or for each by name.'))),if((v[7]<>'NaN'),'',error(concat(v[8],ifnull("max_ks_drop"::TEXT,'NULL'),v[9]))),if((v[10] OR (v[11]<>'NaN')),'',error(concat(v[12],"max_psi",v[9]))),if((v[13] OR (v[14]<>'NaN')),'',error(concat(v[15],"alpha",v[9]))),if((v[17]=v[16]),'',error(concat(v[18],ifnull("min_bads"::TEXT,'NULL'),v[4]))),if((v[19] OR (v[20]<>'NaN')),'',error(concat(v[21],"leakage_ks",v[9]))),if(("higher_is" ISNULL),error(concat('sqlmetrics: higher_is is ',ifnull("higher_is"::TEXT,'NULL'),'. Give text.')),''),if((try_cast("counts"::TEXT AS BOOL) NOTNULL),'',error(concat('sqlmetrics: counts is ',ifnull("counts"::TEXT,'NULL'),'. Give true or false.'))),if((("where" ISNULL) OR (typeof("where")='VARCHAR')),'',error(concat('sqlmetrics: where is ',"where",v[22]))),if((v[24] OR (typeof(v[23])='VARCHAR')),'',error(concat('sqlmetrics: reference_where is ',v[23],v[22]))),if((v[25]<>'NaN'),'',error(concat(v[26],ifnull("max_odds_change"::TEXT,'NULL'),v[9]))),if((v[27]<>'NaN'),'',error(concat(v[28],ifnull("min_outcomes"::TEXT,'NULL'),v[9]))),if((json_type(v[5])='OBJECT'),error(concat(v[6],("bins"::TEXT),'. Give a number of bins, or a list of numeric edges.')),''),if((((v[29]>=1) AND (v[29]<=1000)) AND (try_cast(fmod(v[29],1) AS INT8)=0)),'',error(concat(v[6],v[29],v[30]))),list_aggr([concat(if(((NOT ((x1>(-1e+308)) AND (x1<1e+308))) OR ((NOT (i1=1)) AND (x1<=v[31][if(((i1+(-1))-1)<0,((i1+(-1))-1),((i1+(-1))-1)+1)]))),error(concat('sqlmetrics: bins has the edge ',x1,'. Give finite edges, sorted in strictly ascending order.')),'')) for x1,i1 in v[31]],'string_agg',''),if(if(v[33],v[35],v[33]),error('sqlmetrics: each grade is a bin already, so a binning cannot apply. Leave it out.'),''),if((v[37] OR v[38]),'',error(concat('sqlmetrics: higher_is is "',v[36],'". Use one of: bad, good.'))),list_aggr([concat(if((x1[1] ISNULL),'',error(concat('sqlmetrics: special names "',x1[1],'", but its codes hold for every score. Give them as a list.')))) for x1 in v[39]],'string_agg',''),if((((v[2]>=1) AND (v[2]<=1000)) AND (try_cast(fmod(v[2],1) AS INT8)=0)),'',error(concat(v[3],v[2],v[30]))),if((((v[17]>=0) AND (v[17]<=1000000000)) AND (try_cast(fmod(v[17],1) AS INT8)=0)),'',error(concat(v[18],v[17],'. Give a whole number from 0 to 1,000,000,000.'))),if(((v[10] OR (v[11]>=0)) AND (v[10] OR (v[11]<=1000))),'',error(concat(v[12],v[40],v[41]))),if(((v[25]>=0) AND (v[25]<=1000)),'',error(concat(v[26],v[25],v[41]))),if(((v[7]>=0) AND (v[7]<=1)),'',error(concat(v[8],v[7],v[42]))),if(((v[13] OR (v[14]>=0)) AND (v[13] OR (v[14]<=1))),'',error(concat(v[15],v[43],v[42]))),if(((v[19] OR (v[20]>=0)) AND (v[19] OR (v[20]<=1))),'',error(concat(v[21],v[44],v[42]))),if(((v[27]>=0) AND (v[27]<=1)),'',error(concat(v[28],v[27],v[42]))),if(((NOT v[45]) AND (NOT list_has(['day','week','month','quarter','year'],v[46]))),error(concat('sqlmetrics: every is "',v[46],'". Use one of: day, week, month, quarter, year.')),''),if((v[48] AND (NOT v[50])),error(concat(v[51],'has ',v[49],' values. Give one.')),''),if(((v[52] AND v[33]) AND (NOT list_has(v[54],v[56]))),error(concat(v[51],'"',v[55],'" is not among the grades. Give the safest grade that is rejected.')),''),if(((v[52] AND v[57]) AND (v[58] ISNULL)),error(concat(v[51],'is "',v[55],'". Give a number, or a grade with grades.')),''),if((v[33] AND v[38]),error('sqlmetrics: grades run from the safest to the riskiest, so higher_is cannot be "good". Give grades in that order, and leave higher_is out.'),''),if((v[33] AND (len(list_filter(v[54],lambda x1,i1:(list_position(v[54],v[54][i1])=i1)))<len(v[32]))),error(concat('sqlmetrics: grades names a grade twice: ',list_aggr(v[53],'string_agg',', '),'. Give each once; letter case is ignored.')),''),if(v[61],error(concat('sqlmetrics: by names ',v[60],' columns. Give from 0 to 2,000 in one call.')),''),if(((NOT v[61]) AND v[62]),error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[59],'string_agg',', '),'. Give each once.')),''),if(v[62],error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[59],'string_agg',', '),'. Give each once.')),''),concat('WITH
-sm_rows',v[63],'_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT '),v[64],v[65],v[66],v[74],v[75],v[73],v[76],v[67],v[77],v[78],'the score '' || ',v[79],v[80],v[81],v[82],v[83],v[84],v[74],', FALSE) THEN -1',v[86],' END',v[87],'
-',if(v[45],concat('"',v[88],'"'),concat('CAST(date_trunc(''',if((v[46]='week'),'week',concat(v[46])),''', CASE WHEN typeof("',v[88],'") LIKE ''%ZONE''
-THEN CAST("',v[88],'" AT TIME ZONE ''',replace(if(("time_zone" ISNULL),'UTC',("time_zone"::TEXT)),'''',''''''),''' AS DATE)
-ELSE CAST("',v[88],'" AS DATE) END) AS DATE)')),' AS period, ',if(v[47],v[89],concat(v[66],v[69],v[90],v[70],v[90],' ',v[91],v[90],' END')),' AS sm_cutoff,
+sm_rows',v[63],'_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT '),v[64],v[65],v[66],v[73],v[74],v[72],v[75],v[76],'the score '' || ',v[77],v[78],v[79],v[80],v[81],v[82],v[73],', FALSE) THEN -1',v[84],' END',v[85],'
+',if(v[45],concat('"',v[86],'"'),concat('CAST(date_trunc(''',if((v[46]='week'),'week',concat(v[46])),''', CASE WHEN typeof("',v[86],'") LIKE ''%ZONE''
+THEN CAST("',v[86],'" AT TIME ZONE ''',replace(if(("time_zone" ISNULL),'UTC',("time_zone"::TEXT)),'''',''''''),''' AS DATE)
+ELSE CAST("',v[86],'" AS DATE) END) AS DATE)')),' AS period, ',if(v[47],v[87],concat(v[68],v[88],v[69],v[88],' ',v[89],v[88],' END')),' AS sm_cutoff,
 "sm label" AS sm_label,
-',v[93],' AS sm_bad
+',v[91],' AS sm_bad
 FROM "sm source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),'),
-sm_rows',v[63],'_guards AS ',v[94],'CASE',if(v[95],concat(v[96],v[97],'source',v[98],v[99],v[100]),concat(v[101],'source',v[102],v[103],''')')),v[104],'sm_rows',v[63],'_read)
-WHERE ',v[105],'
+sm_rows',v[63],'_guards AS ',v[92],'CASE',if(v[93],concat(v[94],v[95],'source',v[96],v[97],v[98]),concat(v[99],'source',v[100],v[101],''')')),v[102],'sm_rows',v[63],'_read)
+WHERE ',v[103],'
 )
 ),
-sm_rows',v[63],' AS NOT ',v[94],'* FROM sm_rows',v[63],'_read WHERE (SELECT passed FROM sm_rows',v[63],'_guards)
+sm_rows',v[63],' AS NOT ',v[92],'* FROM sm_rows',v[63],'_read WHERE (SELECT passed FROM sm_rows',v[63],'_guards)
 ),
-sm_reference',v[63],'_read AS ',if(regexp_matches("reference",'(?i)[.](csv|tsv|json)'),'','NOT '),v[64],v[65],v[66],v[74],v[75],v[73],v[76],v[67],v[77],v[78],'the score '' || ',v[79],v[80],v[81],v[82],v[83],v[84],v[74],', FALSE) THEN -1',v[86],' END',v[87],'
+sm_reference',v[63],'_read AS ',if(regexp_matches("reference",'(?i)[.](csv|tsv|json)'),'','NOT '),v[64],v[65],v[66],v[73],v[74],v[72],v[75],v[76],'the score '' || ',v[77],v[78],v[79],v[80],v[81],v[82],v[73],', FALSE) THEN -1',v[84],' END',v[85],'
 "sm label" AS sm_label,
-',v[93],' AS sm_bad
+',v[91],' AS sm_bad
 FROM "sm reference"
-',if(((NOT v[24]) AND (NOT (v[106]=''))),concat('WHERE ',v[106],'
+',if(((NOT v[24]) AND (NOT (v[104]=''))),concat('WHERE ',v[104],'
 '),''),'),
-sm_reference',v[63],'_guards AS ',v[94],'CASE',if(v[95],concat(v[96],v[97],v[107],v[98],v[99],v[100]),concat(v[101],v[107],v[102],v[103],''')')),v[104],'sm_reference',v[63],'_read)
-WHERE ',v[105],'
+sm_reference',v[63],'_guards AS ',v[92],'CASE',if(v[93],concat(v[94],v[95],v[105],v[96],v[97],v[98]),concat(v[99],v[105],v[100],v[101],''')')),v[102],'sm_reference',v[63],'_read)
+WHERE ',v[103],'
 )
 ),
-sm_reference',v[63],' AS NOT ',v[94],'* FROM sm_reference',v[63],'_read WHERE (SELECT passed FROM sm_reference',v[63],'_guards)
+sm_reference',v[63],' AS NOT ',v[92],'* FROM sm_reference',v[63],'_read WHERE (SELECT passed FROM sm_reference',v[63],'_guards)
 ),
-',if(v[34],'',concat('sm_score_binning ',v[108],'''score'' AS feature, ',v[109],'value FROM "sm binning"
+',if(v[34],'',concat('sm_score_binning ',v[106],'''score'' AS feature, ',v[107],'value FROM "sm binning"
 WHERE lower((SELECT "sm score name" FROM "sm source" LIMIT 1)) IN (lower(feature), ''"'' || lower(feature) || ''"'')
 ),
-sm_stored_types ',v[108],'"sm score" AS sm_x1, FROM "sm source" WHERE FALSE
+sm_stored_types ',v[106],'"sm score" AS sm_x1, FROM "sm source" WHERE FALSE
 ),
-sm_stored_features ',v[108],'f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6], ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+sm_stored_features ',v[106],'f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+CASE WHEN regexp_matches(f[6]',v[108],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
 FROM (SELECT unnest([
 row(1, ''score'', ''"sm score"'', FALSE, FALSE, typeof(sm_x1))]) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
 ),
-sm_stored_bins_stored ',v[108],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin ',v[71],'BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-',v[92],'CAST(s.lower AS DOUBLE)) OR isinf(CAST(s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
-',v[92],'CAST(s.upper AS DOUBLE)) OR isinf(CAST(s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
+sm_stored_bins_stored ',v[106],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin ',v[70],'BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
+',v[90],'CAST(s.lower AS DOUBLE)) OR isinf(CAST(s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
+',v[90],'CAST(s.upper AS DOUBLE)) OR isinf(CAST(s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
 CASE WHEN s.expression <> '''' AND f.expression IS NULL
@@ -9598,268 +9592,267 @@ THEN ''has its categories as numbers, such as '' || s.value || '', which loses l
 FROM sm_stored_features AS f
 LEFT JOIN (FROM sm_score_binning UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
-sm_stored_bins_compared AS (',v[110],'bin, kind, value, type, problem, ',v[111],'lag',v[114],'lower, -',v[68],') ELSE coalesce(lower, ',v[68],') END END AS lower,',v[111],'lead',v[114],'upper, ',v[68],') ELSE coalesce(upper, ',v[68],') END END AS upper,
-lag(coalesce(upper, ',v[68],')',v[113],'AS below,
-lead(bin',v[113],'IS NULL AS is_last,
-count(*',v[112],'sm_feature, value, CASE WHEN value IS NULL THEN kind END) AS alike
+sm_stored_bins_compared AS (',v[109],'bin, kind, value, type, problem, ',v[110],'lag',v[113],'lower, -',v[67],') ELSE coalesce(lower, ',v[67],') END END AS lower,',v[110],'lead',v[113],'upper, ',v[67],') ELSE coalesce(upper, ',v[67],') END END AS upper,
+lag(coalesce(upper, ',v[67],')',v[112],'AS below,
+lead(bin',v[112],'IS NULL AS is_last,
+count(*',v[111],'sm_feature, value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[110],v[109],'value, type, 0 AS sm_added, CASE
-WHEN problem ',v[115],'problem
+sm_stored_bins_offered AS (',v[109],v[107],'value, type, 0 AS sm_added, CASE
+WHEN problem ',v[114],'problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN CASE kind WHEN ''range',v[116],'END IS NULL
+WHEN CASE kind WHEN ''range',v[115],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
 WHEN kind = ''range'' AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
 THEN ''breaks at bin '' || CAST(bin AS VARCHAR) || ''. Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
 WHEN kind = ''range'' AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_stored_bins_compared
-UNION ALL',v[110],'1000000 + i, CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, NULL, NULL, 1, NULL
-FROM sm_stored_features ',v[117],'2) AS numbers (i)) AS spare
+UNION ALL',v[109],'1000000 + i, CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, NULL, NULL, 1, NULL
+FROM sm_stored_features ',v[116],'2) AS numbers (i)) AS spare
 ),
-sm_stored_bins_needed ',v[118],'min(sm_added',v[112],'sm_feature, kind) AS sm_lacking, min(problem',v[112],'sm_feature) AS sm_problem,
-max(type',v[112],'sm_feature) AS sm_stored_type
+sm_stored_bins_needed ',v[117],'min(sm_added',v[111],'sm_feature, kind) AS sm_lacking, min(problem',v[111],'sm_feature) AS sm_problem,
+max(type',v[111],'sm_feature) AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
-sm_stored_bins AS ',v[94],'sm_feature, ',v[109],'value, sm_stored_type AS type, sm_added, 0 AS sm_by_meaning,
-row_number(',v[112],'sm_feature ORDER BY
-CASE kind WHEN ''range',v[116],'END,
+sm_stored_bins AS ',v[92],'sm_feature, ',v[107],'value, sm_stored_type AS type, sm_added, 0 AS sm_by_meaning,
+row_number(',v[111],'sm_feature ORDER BY
+CASE kind WHEN ''range',v[115],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
-',v[78],'the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+',v[76],'the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed_meant ',v[108],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_bound,
-coalesce(CASE lower(trim(value',v[119],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_meant
+sm_stored_typed_meant ',v[106],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_bound,
+coalesce(CASE lower(trim(value',v[118],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_meant
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-sm_stored_typed ',v[120],'sm_single AND ',v[121],'sm_bound',v[122],'sm_bound ',v[91],'sm_bound END AS sm_edge,
-',v[123],v[121],'sm_meant',v[122],'sm_meant ',v[91],'sm_meant END AS sm_exact
+sm_stored_typed ',v[119],'sm_single AND ',v[120],'sm_bound',v[121],'sm_bound ',v[89],'sm_bound END AS sm_edge,
+',v[122],v[120],'sm_meant',v[121],'sm_meant ',v[89],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 sm_stored AS (
 SELECT
-array_agg(coalesce(CAST(bin AS DOUBLE), 1e300) ',v[124],'sm_feature = 1) AS sm_bin_of1,
-bool_or(',v[125],'sm_worded) AS sm_worded1,
-count',v[127],'= ''range'' THEN 1 END) AS sm_ranges1,
-min',v[127],'IN (''other'', ''unseen'') THEN slot END) AS sm_other1,
-min',v[127],'= ''missing'' THEN slot END) AS sm_missing1,
-array_agg(value ',v[128],'sm_texts1,
-array_agg(sm_edge ',v[124],v[126],'= ''range'' AND slot > 1) AS sm_edges1,
-array_agg(sm_exact ',v[128],'sm_numbers1,
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[123],'sm_feature = 1) AS sm_bin_of1,
+count',v[125],'= ''range'' THEN 1 END) AS sm_ranges1,
+min',v[125],'IN (''other'', ''unseen'') THEN slot END) AS sm_other1,
+min',v[125],'= ''missing'' THEN slot END) AS sm_missing1,
+array_agg(value ',v[126],'sm_texts1,
+array_agg(sm_edge ',v[123],v[124],'= ''range'' AND slot > 1) AS sm_edges1,
+array_agg(sm_exact ',v[126],'sm_numbers1,
 array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[122],'sm_exact ',v[91],'sm_exact END ELSE sm_exact END ',v[128],'sm_widened1,
-min(CASE WHEN ',v[125],'slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END) AS sm_name1,
-max',v[127],v[129],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END) AS sm_loose1,
-nullif(min',v[127],v[129],') THEN CASE
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[121],'sm_exact ',v[89],'sm_exact END ELSE sm_exact END ',v[126],'sm_widened1,
+min(CASE WHEN sm_feature = 1 AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END) AS sm_name1,
+max',v[125],v[127],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END) AS sm_loose1,
+nullif(min',v[125],v[127],') THEN CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[72],'NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''') AS sm_misfit1
+            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[71],'NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''') AS sm_misfit1
 FROM sm_stored_typed
 ),
-sm_score_bands ',v[108],'bin AS sm_bin, row_number(',v[130],'min(slot)) - 1 AS sm_band, count(*) OVER () AS sm_bands,
+sm_score_bands ',v[106],'bin AS sm_bin, row_number(',v[128],'min(slot)) - 1 AS sm_band, count(*) OVER () AS sm_bands,
 CASE WHEN count(lower) = count(*) THEN min(lower) END AS sm_lower, CASE WHEN count(upper) = count(*) THEN max(upper) END AS sm_upper
 FROM sm_stored_bins
-WHERE kind ',v[129],')
+WHERE kind ',v[127],')
 GROUP BY bin
 HAVING CASE WHEN min(kind) = ''category''
-',v[78],'the binning of the score has the category "'' || min(value) || ''". Give one that has ranges.'') ELSE 0 END = 0
+',v[76],'the binning of the score has the category "'' || min(value) || ''". Give one that has ranges.'') ELSE 0 END = 0
 ),
 sm_rows_stored_placed ',v[132],'sm_rows_unbanded AS r CROSS JOIN sm_stored
 ),
-sm_rows_stored ',v[133],'sm_rows_stored_placed ',v[134],'sm_rows AS NOT ',v[94],v[136],'period, sm_cutoff, ',v[138],'sm_rows_stored
+sm_rows_stored ',v[133],'sm_rows_stored_placed ',v[134],'sm_rows AS NOT ',v[92],v[136],'period, sm_cutoff, ',v[138],'sm_rows_stored
 ),
 sm_reference_stored_placed ',v[132],'sm_reference_unbanded AS r CROSS JOIN sm_stored
 ),
-sm_reference_stored ',v[133],'sm_reference_stored_placed ',v[134],'sm_reference AS NOT ',v[94],v[136],v[138],'sm_reference_stored
+sm_reference_stored ',v[133],'sm_reference_stored_placed ',v[134],'sm_reference AS NOT ',v[92],v[136],v[138],'sm_reference_stored
 ),
-')),if(v[85],concat('sm_quantile_rows AS NOT ',v[94],'sm_score, CASE WHEN sm_score ',v[115],'0 END AS sm_bad FROM sm_reference
+')),if(v[83],concat('sm_quantile_rows AS NOT ',v[92],'sm_score, CASE WHEN sm_score ',v[114],'0 END AS sm_bad FROM sm_reference
 ),
-sm_quantile_runs_pivot AS ',v[94],'coalesce(1.5 * quantile_disc(x, 0.05) - 0.5 * quantile_disc(x, 0.5), 0) AS sm_pivot,
+sm_quantile_runs_pivot AS ',v[92],'coalesce(1.5 * quantile_disc(x, 0.05) - 0.5 * quantile_disc(x, 0.5), 0) AS sm_pivot,
 2 ** (42) + 1 AS sm_split
-FROM (SELECT ',v[139],'AS x FROM sm_quantile_rows LIMIT 2000)
+FROM (SELECT CAST(sm_score ',v[70],'x FROM sm_quantile_rows LIMIT 2000)
 WHERE abs(x) < 1e280
 ),
-sm_quantile_runs_bucketed AS NOT ',v[94],'*, CASE WHEN sm_bad IS NULL THEN 1e-1 ELSE CASE WHEN abs(sm_distance) >= 9.7453140114e288 THEN sm_distance
+sm_quantile_runs_bucketed AS NOT ',v[92],'*, CASE WHEN sm_bad IS NULL THEN 1e-1 ELSE CASE WHEN abs(sm_distance) >= 9.7453140114e288 THEN sm_distance
 ELSE sm_distance * sm_split - (sm_distance * sm_split - sm_distance) END END AS sm_bucket
-FROM (SELECT *, ',v[139],'- sm_pivot AS sm_distance FROM sm_quantile_rows CROSS JOIN sm_quantile_runs_pivot)
+FROM (SELECT *, ',v[129],'DOUBLE) - sm_pivot AS sm_distance FROM sm_quantile_rows CROSS JOIN sm_quantile_runs_pivot)
 ),
-sm_quantile_runs_buckets ',v[108],'sm_bucket, min(sm_score) AS low, max(sm_score) AS high, count(*) AS records, ',v[140],v[142],'sm_quantile_runs_bucketed GROUP BY sm_bucket
+sm_quantile_runs_buckets ',v[106],'sm_bucket, min(sm_score) AS low, max(sm_score) AS high, count(*) AS records, ',v[139],v[141],'sm_quantile_runs_bucketed GROUP BY sm_bucket
 ),
-sm_quantile_runs_offsets AS ',v[143],')',v[130],v[145],'cum_bads, sum(bads) OVER () AS all_bads',v[146],'ORDER BY ',v[145],'cum_goods, sum(goods) OVER () AS all_goods
+sm_quantile_runs_offsets AS ',v[142],')',v[128],v[144],'cum_bads, sum(bads) OVER () AS all_bads',v[145],'ORDER BY ',v[144],'cum_goods, sum(goods) OVER () AS all_goods
 FROM sm_quantile_runs_buckets
 ),
-sm_quantile_runs_masses ',v[108],'o.',v[147],'all_n
+sm_quantile_runs_masses ',v[106],'o.',v[146],'all_n
 FROM sm_quantile_runs_offsets AS o
 ),
-sm_quantile_runs_marked ',v[118],'n > 0 AND low < high AND coalesce((least(greatest(floor(',v[29],' * (cum_n - n) ',v[148],'+ -1e-9), 0), ',v[29],' - 1)
-<> least(greatest(floor(',v[29],' * (cum_n) ',v[148],'+ 1e-9), 0), ',v[29],' - 1)
+sm_quantile_runs_marked ',v[117],'n > 0 AND low < high AND coalesce((least(greatest(floor(',v[29],' * (cum_n - n) ',v[147],'+ -1e-9), 0), ',v[29],' - 1)
+<> least(greatest(floor(',v[29],' * (cum_n) ',v[147],'+ 1e-9), 0), ',v[29],' - 1)
 OR count(CASE WHEN n > 0 THEN 1 END) OVER () <= ',v[29],'), FALSE) AS reopen
 FROM sm_quantile_runs_masses
 ),
-sm_quantile_runs_crossed ',v[150],'sm_slice FROM sm_quantile_runs_marked WHERE reopen) AS few
+sm_quantile_runs_crossed ',v[149],'sm_slice FROM sm_quantile_runs_marked WHERE reopen) AS few
 ),
-sm_quantile_runs_ties ',v[108],'sm_slice, sm_score AS low, count(*) AS records,
-',v[140],v[142],'sm_quantile_runs_bucketed AS r
+sm_quantile_runs_ties ',v[106],'sm_slice, sm_score AS low, count(*) AS records,
+',v[139],v[141],'sm_quantile_runs_bucketed AS r
 JOIN (SELECT sm_bucket, sm_slice FROM sm_quantile_runs_crossed) AS c ON r.sm_bucket = c.sm_bucket AND TRUE
 GROUP BY sm_slice, sm_score
 ),
-sm_quantile_runs_agreed AS ',v[94],'CASE WHEN NOT coalesce(count(*) = 0, FALSE)
-',v[78],'the source changed between two reads (a count became '' || CAST(coalesce(min(seen), 0) AS VARCHAR)
+sm_quantile_runs_agreed AS ',v[92],'CASE WHEN NOT coalesce(count(*) = 0, FALSE)
+',v[76],'the source changed between two reads (a count became '' || CAST(coalesce(min(seen), 0) AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = 0 AS passed
 FROM sm_quantile_runs_crossed LEFT JOIN (SELECT sm_slice, sum(records) AS seen FROM sm_quantile_runs_ties GROUP BY sm_slice) USING (sm_slice)
 WHERE seen IS DISTINCT FROM records
 ),
-sm_quantile_runs ',v[108],v[151],'CASE WHEN n > 0 THEN low END AS low, CASE WHEN n > 0 THEN high END AS high,
+sm_quantile_runs ',v[106],v[150],'CASE WHEN n > 0 THEN low END AS low, CASE WHEN n > 0 THEN high END AS high,
 bads, goods, excluded, cum_bads, cum_goods
 FROM sm_quantile_runs_marked
-WHERE NOT reopen AND ',v[152],'UNION ALL
+WHERE NOT reopen AND ',v[151],'UNION ALL
 SELECT c.all_bads, c.all_goods, t.low, t.low, t.bads, t.goods, t.excluded,
 cum_bads - c.bads + bads_inside,
 cum_goods - c.goods + goods_inside
-FROM ',v[143],v[153],v[144],v[71],'bads_inside, CAST(sum(CAST(goods AS BIGINT',v[153],v[144],v[71],'goods_inside
+FROM ',v[142],v[152],v[143],v[70],'bads_inside, CAST(sum(CAST(goods AS BIGINT',v[152],v[143],v[70],'goods_inside
 FROM sm_quantile_runs_ties
 ) AS t
 JOIN sm_quantile_runs_crossed AS c USING (sm_slice)
-WHERE ',v[152],'),
-sm_quantile_masses ',v[108],v[147],'all_n FROM sm_quantile_runs
+WHERE ',v[151],'),
+sm_quantile_masses ',v[106],v[146],'all_n FROM sm_quantile_runs
 ),
-sm_quantile_group_parts ',v[120],'low ',v[115],'least(greatest(floor(',v[29],' * (cum_n - n / 2) ',v[148],'+ 1e-10), 0), ',v[29],' - 1) END AS part,
+sm_quantile_group_parts ',v[119],'low ',v[114],'least(greatest(floor(',v[29],' * (cum_n - n / 2) ',v[147],'+ 1e-10), 0), ',v[29],' - 1) END AS part,
 count(low) OVER () AS scores
 FROM sm_quantile_masses
 ),
-sm_quantile_group_quantiles ',v[108],'part, min(low) AS low, max(high) AS high
+sm_quantile_group_quantiles ',v[106],'part, min(low) AS low, max(high) AS high
 FROM sm_quantile_group_parts
 GROUP BY part, CASE WHEN scores <= ',v[29],' THEN low END
 ),
-sm_neighbours ',v[108],'lag(high',v[130],'low) AS below, low, high, ',v[154],'reference" LIMIT 0)) = ''FLOAT'' AS sm_single FROM sm_quantile_group_quantiles WHERE low IS NOT NULL
+sm_neighbours ',v[106],'lag(high',v[128],'low) AS below, low, high, ',v[153],'reference" LIMIT 0)) = ''FLOAT'' AS sm_single FROM sm_quantile_group_quantiles WHERE low IS NOT NULL
 ),
-sm_gaps ',v[108],'sm_single,
-',v[123],'abs(below',v[122],'CAST(below AS REAL',v[155],'below END AS below,
-',v[123],'abs(low',v[122],'CAST(low AS REAL',v[155],'low END AS low,
-',v[123],'abs(high',v[122],'CAST(high AS REAL',v[155],'high END AS high
+sm_gaps ',v[106],'sm_single,
+',v[122],'abs(below',v[121],'CAST(below AS REAL',v[154],'below END AS below,
+',v[122],'abs(low',v[121],'CAST(low AS REAL',v[154],'low END AS low,
+',v[122],'abs(high',v[121],'CAST(high AS REAL',v[154],'high END AS high
 FROM sm_neighbours
 ),
-sm_gap_edges ',v[120],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+sm_gap_edges ',v[119],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[156],') < 0
-THEN floor((below + low) / 2 * ',v[157],'-',v[156],')) + 0.501)
-/ ',v[157],'-',v[156],'))
-ELSE floor((below + low) / 2 / ',v[157],v[156],')) + 0.501)
-* ',v[157],v[156],')) END AS edge FROM sm_gaps
+WHEN ',v[155],') < 0
+THEN floor((below + low) / 2 * ',v[156],'-',v[155],')) + 0.501)
+/ ',v[156],'-',v[155],'))
+ELSE floor((below + low) / 2 / ',v[156],v[155],')) + 0.501)
+* ',v[156],v[155],')) END AS edge FROM sm_gaps
 ),
-sm_edges ',v[108],v[158],v[159],'source',v[160],'sm_sole1,
-array_agg',v[159],'source',v[161],'sm_cuts1,
-    ',v[158],v[159],v[107],v[160],'sm_sole2,
-array_agg',v[159],v[107],v[161],'sm_cuts2
+sm_edges ',v[106],v[157],v[158],'source',v[159],'sm_sole1,
+array_agg',v[158],'source',v[160],'sm_cuts1,
+    ',v[157],v[158],v[105],v[159],'sm_sole2,
+array_agg',v[158],v[105],v[160],'sm_cuts2
 FROM sm_gap_edges
 ),
-'),''),if(v[162],concat('sm_pooled_periods ',v[108],'period, CASE WHEN period IS NULL THEN 0 ELSE row_number(',v[130],'period NULLS LAST) END AS place,
+'),''),if(v[161],concat('sm_pooled_periods ',v[106],'period, CASE WHEN period IS NULL THEN 0 ELSE row_number(',v[128],'period NULLS LAST) END AS place,
 count(period) OVER () AS periods FROM sm_rows GROUP BY period
 ),
-sm_pooled_windows ',v[108],'period, first_value(period',v[112],'place + i ORDER BY i) AS last_period
-FROM sm_pooled_periods ',v[117],v[2],') AS numbers (i)) AS steps
+sm_pooled_windows ',v[106],'period, first_value(period',v[111],'place + i ORDER BY i) AS last_period
+FROM sm_pooled_periods ',v[116],v[2],') AS numbers (i)) AS steps
 WHERE i = 1 OR (place > 0 AND place + i - 1 <= periods)
 ),
-sm_pooled AS NOT ',v[94],list_aggr(v[135][2],'string_agg',''),'w.last_period AS period
-FROM sm_rows AS r JOIN sm_pooled_windows AS w ON r.period ',v[163],'w.period
+sm_pooled AS NOT ',v[92],list_aggr(v[135][2],'string_agg',''),'w.last_period AS period
+FROM sm_rows AS r JOIN sm_pooled_windows AS w ON r.period ',v[162],'w.period
 ),
-'),''),'sm_sides AS NOT ',v[94],v[164],'1 AS sm_side, period, sm_cutoff FROM ',if(v[162],'sm_pooled','sm_rows'),'
-UNION ALL SELECT ',v[164],'2, NULL, NULL FROM sm_reference
+'),''),'sm_sides AS NOT ',v[92],v[163],'1 AS sm_side, period, sm_cutoff FROM ',if(v[161],'sm_pooled','sm_rows'),'
+UNION ALL SELECT ',v[163],'2, NULL, NULL FROM sm_reference
 ),
-sm_applications AS NOT ',v[94],v[136],'sm_side, period, CASE WHEN sm_score IS NULL THEN 2 WHEN sm_bad IS NULL ',v[165],'sm_kind, sm_band,
-coalesce(sm_score, sm_band) AS sm_score, CASE WHEN sm_score ',if(v[37],'<','>'),' sm_cutoff ',v[165],'sm_approved,
-CASE WHEN sm_score ',v[72],'sm_bad = 1 ',v[165],'sm_bad
+sm_applications AS NOT ',v[92],v[136],'sm_side, period, CASE WHEN sm_score IS NULL THEN 2 WHEN sm_bad IS NULL ',v[131],'AS sm_kind, sm_band,
+coalesce(sm_score, sm_band) AS sm_score, CASE WHEN sm_score ',if(v[37],'<','>'),' sm_cutoff ',v[131],'AS sm_approved,
+CASE WHEN sm_score ',v[71],'sm_bad = 1 ',v[131],'AS sm_bad
 FROM sm_sides
 ),
-sm_bands_judged AS NOT ',v[94],v[166],'sm_score, sm_bad FROM sm_applications WHERE sm_kind = 0
+sm_bands_judged AS NOT ',v[92],v[164],'sm_score, sm_bad FROM sm_applications WHERE sm_kind = 0
 ),
-sm_runs_plan AS ',v[94],'coalesce(once * once / (2 * twice + 1) > 300000 AND once > seen / 5, FALSE) AS sorting
+sm_runs_plan AS ',v[92],'coalesce(once * once / (2 * twice + 1) > 300000 AND once > seen / 5, FALSE) AS sorting
 FROM (
 SELECT sum(times) AS seen, count_if(times = 1) AS once, count_if(times = 2) AS twice
-FROM (SELECT count(*) AS times FROM (FROM sm_bands_judged LIMIT 10000)',list_aggr(v[168][1],'string_agg',''),')
+FROM (SELECT count(*) AS times FROM (FROM sm_bands_judged LIMIT 10000)',list_aggr(v[166][1],'string_agg',''),')
 )
 ),
-sm_runs_ties ',v[108],v[166],'CASE WHEN count(sm_bad) > 0 THEN sm_score END AS low,
-',v[140],v[142],'sm_bands_judged WHERE NOT ',v[169],'
-GROUP BY ',v[166],'sm_score
+sm_runs_ties ',v[106],v[164],'CASE WHEN count(sm_bad) > 0 THEN sm_score END AS low,
+',v[139],v[141],'sm_bands_judged WHERE NOT ',v[167],'
+GROUP BY ',v[164],'sm_score
 ),
-sm_runs_tied_totals ',v[108],v[166],'sum(bads) AS all_bads, sum(goods) AS all_goods
-FROM sm_runs_ties',v[170],'
+sm_runs_tied_totals ',v[106],v[164],'sum(bads) AS all_bads, sum(goods) AS all_goods
+FROM sm_runs_ties',v[168],'
 ),
-sm_runs_tied_running ',v[108],'*,
-CAST(sum(CAST(bads AS BIGINT)) OVER (',v[171],v[173],'ORDER BY low ',v[174],' ',v[144],v[71],'cum_bads',v[146],v[171],v[173],'ORDER BY low ',v[174],' ',v[144],v[71],'cum_goods
+sm_runs_tied_running ',v[106],'*,
+CAST(sum(CAST(bads AS BIGINT)) OVER (',v[169],v[171],'ORDER BY low ',v[172],' ',v[143],v[70],'cum_bads',v[145],v[169],v[171],'ORDER BY low ',v[172],' ',v[143],v[70],'cum_goods
 FROM sm_runs_ties
 ),
-sm_runs_tied ',v[108],'r.*, low AS high, all_bads, all_goods
-FROM sm_runs_tied_running AS r JOIN sm_runs_tied_totals AS t ON ',if(v[172],'','TRUE'),list_aggr(v[175][1],'string_agg',''),'
+sm_runs_tied ',v[106],'r.*, low AS high, all_bads, all_goods
+FROM sm_runs_tied_running AS r JOIN sm_runs_tied_totals AS t ON ',if(v[170],'','TRUE'),list_aggr(v[173][1],'string_agg',''),'
 ),
-',if(v[172],concat('sm_runs_numbers ',v[150],'sm_part FROM (SELECT DISTINCT ',v[176],' ',v[177],')) AS few
+',if(v[170],concat('sm_runs_numbers ',v[149],'sm_part FROM (SELECT DISTINCT ',v[174],' ',v[175],')) AS few
 ),
-'),concat('sm_runs_size AS ',v[94],'count(*) > 25000000 AS large ',v[177],'
+'),concat('sm_runs_size AS ',v[92],'count(*) > 25000000 AS large ',v[175],'
 ),
-sm_runs_whole ',v[178],'ORDER BY sm_score ',v[174],v[179],'(',v[130],v[137],v[174],v[180],v[181],'WHERE (SELECT sorting AND NOT large FROM sm_runs_plan, sm_runs_size)',v[182],'),
-sm_runs_parted ',v[178],'PARTITION BY sm_part ORDER BY sm_score ',v[174],v[179],v[183],v[137],v[174],v[180],'CAST(CASE WHEN abs(',v[184],')) >= 9.7453140114e288 THEN ',v[184],')
-ELSE ',v[184],') * 140737488355329 - (',v[184],') * 140737488355329 - ',v[184],')) END AS FLOAT) AS sm_part, ',v[181],'WHERE (SELECT large FROM sm_runs_size)',v[182],'),
-')),'sm_runs_ranked AS ',if(v[172],'','NOT '),'MATERIALIZED (
-',if(v[172],concat('(SELECT *, rank',v[183],v[137],v[174],v[179],v[183],v[137],v[174],v[180],'sm_part, ',v[181],'AS r JOIN sm_runs_numbers AS g ON ',list_aggr(v[175][2],'string_agg',''),v[182]),'SELECT CAST(0 AS FLOAT) AS sm_part, * FROM sm_runs_whole UNION ALL FROM sm_runs_parted
+sm_runs_whole ',v[176],'ORDER BY sm_score ',v[172],v[177],'(',v[128],v[137],v[172],v[178],v[179],'WHERE (SELECT sorting AND NOT large FROM sm_runs_plan, sm_runs_size)',v[180],'),
+sm_runs_parted ',v[176],'PARTITION BY sm_part ORDER BY sm_score ',v[172],v[177],v[181],v[137],v[172],v[178],'CAST(CASE WHEN abs(',v[182],')) >= 9.7453140114e288 THEN ',v[182],')
+ELSE ',v[182],') * 140737488355329 - (',v[182],') * 140737488355329 - ',v[182],')) END AS FLOAT) AS sm_part, ',v[179],'WHERE (SELECT large FROM sm_runs_size)',v[180],'),
+')),'sm_runs_ranked AS ',if(v[170],'','NOT '),'MATERIALIZED (
+',if(v[170],concat('(SELECT *, rank',v[181],v[137],v[172],v[177],v[181],v[137],v[172],v[178],'sm_part, ',v[179],'AS r JOIN sm_runs_numbers AS g ON ',list_aggr(v[173][2],'string_agg',''),v[180]),'SELECT CAST(0 AS FLOAT) AS sm_part, * FROM sm_runs_whole UNION ALL FROM sm_runs_parted
 '),'),
-sm_runs_sizes ',v[108],'sm_part, CAST(count(CASE WHEN sm_bad = 1 THEN 1 END) ',v[71],'bads, max(riskier) + CAST(count_if(through = 1) AS BIGINT) AS records,
+sm_runs_sizes ',v[106],'sm_part, CAST(count(CASE WHEN sm_bad = 1 THEN 1 END) ',v[70],'bads, max(riskier) + CAST(count_if(through = 1) AS BIGINT) AS records,
 CAST(count_if(through = 1 AND sm_bad IS NULL) AS BIGINT) AS excluded,
 coalesce(max(CASE WHEN sm_bad = 1 THEN through END), 0) AS through_last_bad
 FROM sm_runs_ranked
 GROUP BY sm_part
 ),
-sm_runs_parts AS ',v[94],'*, records - excluded - floor(through_last_bad * records + 0.5) AS last_goods,
-',if(v[172],'0 AS bads_before, bads',concat('sum(bads',v[130],'sm_part ',v[174],' ',v[144],'- bads AS bads_before, sum(bads) OVER ()')),' AS all_bads,
-',if(v[172],'0 AS goods_before, goods',concat('sum(goods',v[130],'sm_part ',v[174],' ',v[144],'- goods AS goods_before, sum(goods) OVER ()')),' AS all_goods
+sm_runs_parts AS ',v[92],'*, records - excluded - floor(through_last_bad * records + 0.5) AS last_goods,
+',if(v[170],'0 AS bads_before, bads',concat('sum(bads',v[128],'sm_part ',v[172],' ',v[143],'- bads AS bads_before, sum(bads) OVER ()')),' AS all_bads,
+',if(v[170],'0 AS goods_before, goods',concat('sum(goods',v[128],'sm_part ',v[172],' ',v[143],'- goods AS goods_before, sum(goods) OVER ()')),' AS all_goods
 FROM (
 SELECT *, records - excluded - bads AS goods
-FROM sm_runs_sizes',if(v[172],' JOIN sm_runs_numbers USING (sm_part)',''),'
+FROM sm_runs_sizes',if(v[170],' JOIN sm_runs_numbers USING (sm_part)',''),'
 )
 ),
-sm_runs_bads AS ',v[94],v[166],v[139],'AS score, ',v[151],'previous = 0 AS leads,
+sm_runs_bads AS ',v[92],v[164],'CAST(sm_score ',v[70],'score, ',v[150],'previous = 0 AS leads,
 p.bads_before + riskier_bads AS bads_before,
-p.bads_before + ',v[185],'cum_bads,
+p.bads_before + ',v[183],'cum_bads,
 riskier - floor(previous * records + 0.5) AS goods_between,
 p.goods_before + riskier - riskier_bads AS goods_before,
-p.goods_before + floor(through * records + 0.5) - ',v[185],'cum_goods
+p.goods_before + floor(through * records + 0.5) - ',v[183],'cum_goods
 FROM (
-SELECT *, CAST(rank',v[183],'riskier) - 1 ',v[71],'riskier_bads, cume_dist',v[183],'riskier) AS through_bads, lag(through, 1, CAST(0 AS DOUBLE)',v[112],'sm_part ORDER BY riskier) AS previous
+SELECT *, CAST(rank',v[181],'riskier) - 1 ',v[70],'riskier_bads, cume_dist',v[181],'riskier) AS through_bads, lag(through, 1, CAST(0 AS DOUBLE)',v[111],'sm_part ORDER BY riskier) AS previous
 FROM sm_runs_ranked
 WHERE sm_bad = 1
 ) AS r
-JOIN (SELECT ',v[149],'FROM (FROM sm_runs_parts) AS few) AS p ON r.sm_part ',v[163],'p.sm_part
+JOIN (SELECT ',v[148],'FROM (FROM sm_runs_parts) AS few) AS p ON r.sm_part ',v[162],'p.sm_part
 WHERE previous < through
 ),
-sm_runs AS NOT ',v[94],v[166],v[151],'CAST(low ',v[71],'low, CAST(low ',v[71],'high, bads, goods, cum_bads, cum_goods, excluded FROM sm_runs_tied
+sm_runs AS NOT ',v[92],v[164],v[150],'CAST(low ',v[70],'low, CAST(low ',v[70],'high, bads, goods, cum_bads, cum_goods, excluded FROM sm_runs_tied
 UNION ALL
-SELECT ',v[166],v[151],'score, score, cum_bads - bads_before, cum_goods - goods_before, cum_bads, cum_goods, 0 FROM sm_runs_bads
+SELECT ',v[164],v[150],'score, score, cum_bads - bads_before, cum_goods - goods_before, cum_bads, cum_goods, 0 FROM sm_runs_bads
 UNION ALL
-SELECT ',v[166],v[151],'riskier_score, riskier_score, 0, goods_between, bads_before, goods_before, 0
+SELECT ',v[164],v[150],'riskier_score, riskier_score, 0, goods_between, bads_before, goods_before, 0
 FROM (SELECT *, nextafter(score, CAST(''',if(v[38],'-',''),'inf'' AS DOUBLE)) AS riskier_score FROM sm_runs_bads WHERE goods_between > 0 OR leads)
 UNION ALL
-SELECT ',v[166],v[151],'NULL, NULL, 0, last_goods, bads_before + bads, goods_before + goods, excluded FROM sm_runs_parts
+SELECT ',v[164],v[150],'NULL, NULL, 0, last_goods, bads_before + bads, goods_before + goods, excluded FROM sm_runs_parts
 ),
-sm_bands_kinds ',v[108],v[166],'sm_kind, ',if(v[85],concat('CASE WHEN sm_band ',v[115],'sm_band
-WHEN sm_side = 1 AND sm_score <> sm_sole1 THEN 0 WHEN sm_side = 1 THEN 1 + ',if(v[186],concat('
-',v[187],'sm_cuts1[5',v[188],'sm_cuts1[7',v[188],'sm_cuts1[8',v[190],v[191],v[189],v[192],'sm_cuts1[2',v[188],'sm_cuts1[3',v[190],v[193],v[189],v[194],'END'),concat('CASE WHEN sm_cuts1',v[195],'sm_cuts1[8',v[188],'sm_cuts1[12',v[188],'sm_cuts1[14',v[190],v[196],v[189],v[197],'sm_cuts1[10',v[190],v[198],'sm_cuts1[',v[199],'sm_cuts1[4',v[188],'sm_cuts1[6',v[190],'[',v[200],'sm_cuts1[',v[201],'sm_cuts1[2',v[190],'[',v[202],v[189],v[203],v[189],v[204])),'
-WHEN sm_score <> sm_sole2 THEN 0 ELSE 1 + ',if(v[186],concat('
-',v[187],'sm_cuts2[5',v[188],'sm_cuts2[7',v[188],'sm_cuts2[8',v[206],v[191],v[205],v[192],'sm_cuts2[2',v[188],'sm_cuts2[3',v[206],v[193],v[205],v[194],'END'),concat('CASE WHEN sm_cuts2',v[195],'sm_cuts2[8',v[188],'sm_cuts2[12',v[188],'sm_cuts2[14',v[206],v[196],v[205],v[197],'sm_cuts2[10',v[206],v[198],'sm_cuts2[',v[199],'sm_cuts2[4',v[188],'sm_cuts2[6',v[206],'[',v[200],'sm_cuts2[',v[201],'sm_cuts2[2',v[206],'[',v[202],v[205],v[203],v[205],v[204])),' END'),if(v[33],concat('coalesce(sm_band, ',v[131],'INTEGER))'),'sm_band')),' AS band,
+sm_bands_kinds ',v[106],v[164],'sm_kind, ',if(v[83],concat('CASE WHEN sm_band ',v[114],'sm_band
+WHEN sm_side = 1 AND sm_score <> sm_sole1 THEN 0 WHEN sm_side = 1 THEN 1 + ',if(v[184],concat('
+',v[185],'sm_cuts1[5',v[186],'sm_cuts1[7',v[186],'sm_cuts1[8',v[188],v[189],v[187],v[190],'sm_cuts1[2',v[186],'sm_cuts1[3',v[188],v[191],v[187],v[192],'END'),concat('CASE WHEN sm_cuts1',v[193],'sm_cuts1[8',v[186],'sm_cuts1[12',v[186],'sm_cuts1[14',v[188],v[194],v[187],v[195],'sm_cuts1[10',v[188],v[196],'sm_cuts1[',v[130],v[197],'sm_cuts1[4',v[186],'sm_cuts1[6',v[188],v[198],'sm_cuts1[5] THEN 5 ELSE 4 ',v[197],'sm_cuts1[2',v[188],v[199],v[187],v[192],'END END',v[200],v[187],v[201])),'
+WHEN sm_score <> sm_sole2 THEN 0 ELSE 1 + ',if(v[184],concat('
+',v[185],'sm_cuts2[5',v[186],'sm_cuts2[7',v[186],'sm_cuts2[8',v[203],v[189],v[202],v[190],'sm_cuts2[2',v[186],'sm_cuts2[3',v[203],v[191],v[202],v[192],'END'),concat('CASE WHEN sm_cuts2',v[193],'sm_cuts2[8',v[186],'sm_cuts2[12',v[186],'sm_cuts2[14',v[203],v[194],v[202],v[195],'sm_cuts2[10',v[203],v[196],'sm_cuts2[',v[130],v[197],'sm_cuts2[4',v[186],'sm_cuts2[6',v[203],v[198],'sm_cuts2[5] THEN 5 ELSE 4 ',v[197],'sm_cuts2[2',v[203],v[199],v[202],v[192],'END END',v[200],v[202],v[201])),' END'),if(v[33],concat('coalesce(sm_band, ',v[129],'INTEGER))'),'sm_band')),' AS band,
 sum(sm_approved) AS approved,
-',v[140],') ',v[71],v[141],v[71],'goods
-FROM sm_applications',if(v[85],' CROSS JOIN sm_edges',''),'
+',v[139],') ',v[70],v[140],v[70],'goods
+FROM sm_applications',if(v[83],' CROSS JOIN sm_edges',''),'
 GROUP BY ALL
 ),
-sm_bands ',v[108],v[166],'band, sum(bads + goods) AS n,
+sm_bands ',v[106],v[164],'band, sum(bads + goods) AS n,
 sum(CASE WHEN sm_kind < 2 THEN bads + goods ELSE 0 END) AS scored,
 sum(approved) AS approved,
 sum(bads) AS bads,
 sum(CASE WHEN sm_kind = 0 THEN goods ELSE 0 END) AS goods
 FROM sm_bands_kinds GROUP BY ALL
 UNION ALL BY NAME
-SELECT ',v[176],', max(gap) AS gap,
+SELECT ',v[174],', max(gap) AS gap,
 sum(goods * (cum_bads - bads / 2)) AS ordered_pairs,
 sum(bads * x * x) AS bads_xx, sum(bads * x * (1 - x)) AS bads_xy, sum(bads * (1 - x) * (1 - x)) AS bads_yy,
 sum(goods * z * z) AS goods_xx, sum(goods * z * (1 - z)) AS goods_xy, sum(goods * (1 - z) * (1 - z)) AS goods_yy
@@ -9867,59 +9860,59 @@ FROM (SELECT *,
 (cum_goods - goods / 2) / nullif(all_goods, 0) AS x,
 (cum_bads - bads / 2) / nullif(all_bads, 0) AS z,
 abs(cum_bads / nullif(all_bads, 0) - cum_goods / nullif(all_goods, 0)) AS gap,
-CAST(',if(v[37],'low','high'),' ',v[71],'cutoff FROM sm_runs) GROUP BY ALL
+CAST(',if(v[37],'low','high'),' ',v[70],'cutoff FROM sm_runs) GROUP BY ALL
 ),
-sm_slots ',v[118],'dense_rank() OVER (',v[207],v[209],'ORDER BY band NULLS LAST) AS slot,',if(v[208],'
-',''),' dense_rank() OVER (',v[207],v[209],'ORDER BY band DESC NULLS FIRST) AS slots_left,
-row_number() OVER (',v[171],v[173],'ORDER BY band) = 1 AS stands_in
+sm_slots ',v[117],'dense_rank() OVER (',v[204],v[206],'ORDER BY band NULLS LAST) AS slot,',if(v[205],'
+',''),' dense_rank() OVER (',v[204],v[206],'ORDER BY band DESC NULLS FIRST) AS slots_left,
+row_number() OVER (',v[169],v[171],'ORDER BY band) = 1 AS stands_in
 FROM sm_bands
 ),
-sm_cells ',v[108],v[166],'CASE WHEN i = 0 THEN slot ELSE i END AS slot, max(gap) AS gap,
-        coalesce(sum(n * ',v[210],'n, coalesce(sum(scored * ',v[210],'scored, coalesce(sum(approved * ',v[210],'approved,
-        coalesce(sum(bads * ',v[210],'bads, coalesce(sum(goods * ',v[210],'goods, sum(ordered_pairs ',v[211],'ordered_pairs,
-        sum(bads_xx ',v[211],'bads_xx, sum(bads_xy ',v[211],'bads_xy, sum(bads_yy ',v[211],'bads_yy,
-        sum(goods_xx ',v[211],'goods_xx, sum(goods_xy ',v[211],'goods_xy, sum(goods_yy ',v[211],'goods_yy
-FROM sm_slots ',v[212],'CASE WHEN stands_in THEN slot + slots_left - 1 ELSE 0 END)) AS counted (i)
-GROUP BY ',v[166],'CASE WHEN i = 0 THEN slot ELSE i END
+sm_cells ',v[106],v[164],'CASE WHEN i = 0 THEN slot ELSE i END AS slot, max(gap) AS gap,
+        coalesce(sum(n * ',v[207],'n, coalesce(sum(scored * ',v[207],'scored, coalesce(sum(approved * ',v[207],'approved,
+        coalesce(sum(bads * ',v[207],'bads, coalesce(sum(goods * ',v[207],'goods, sum(ordered_pairs ',v[208],'ordered_pairs,
+        sum(bads_xx ',v[208],'bads_xx, sum(bads_xy ',v[208],'bads_xy, sum(bads_yy ',v[208],'bads_yy,
+        sum(goods_xx ',v[208],'goods_xx, sum(goods_xy ',v[208],'goods_xy, sum(goods_yy ',v[208],'goods_yy
+FROM sm_slots ',v[209],'CASE WHEN stands_in THEN slot + slots_left - 1 ELSE 0 END)) AS counted (i)
+GROUP BY ',v[164],'CASE WHEN i = 0 THEN slot ELSE i END
 ),
-sm_compared ',v[118],'bads + goods AS known,
-sum',v[213],'n ',v[214],v[215],') AS reference_n,
-sum',v[213],'scored ',v[214],v[215],') AS reference_scored,
-sum',v[213],'bads + goods ',v[214],v[215],') AS reference_known,
-sum',v[213],'bads ',v[214],v[215],') AS reference_bads,
-sum(n) OVER (',v[171],') AS all_n,
-sum',v[213],'n ',v[214],v[207],') AS all_reference_n
+sm_compared ',v[117],'bads + goods AS known,
+sum',v[210],'n ',v[211],v[212],') AS reference_n,
+sum',v[210],'scored ',v[211],v[212],') AS reference_scored,
+sum',v[210],'bads + goods ',v[211],v[212],') AS reference_known,
+sum',v[210],'bads ',v[211],v[212],') AS reference_bads,
+sum(n) OVER (',v[169],') AS all_n,
+sum',v[210],'n ',v[211],v[204],') AS all_reference_n
 FROM sm_cells
 ),
-sm_shares ',v[120],'n = 0 AND reference_n > 0 AND all_n ',v[216],'all_n), reference_n / all_reference_n / 2)
-ELSE (n) ',v[148],'END AS own_share,
-CASE WHEN reference_n = 0 AND n > 0 AND all_reference_n ',v[216],'all_reference_n), n / all_n / 2)
+sm_shares ',v[119],'n = 0 AND reference_n > 0 AND all_n ',v[213],'all_n), reference_n / all_reference_n / 2)
+ELSE (n) ',v[147],'END AS own_share,
+CASE WHEN reference_n = 0 AND n > 0 AND all_reference_n ',v[213],'all_reference_n), n / all_n / 2)
 ELSE (reference_n) / nullif(all_reference_n, 0) END AS reference_share,
 known + reference_known AS observations, (bads + reference_bads) / nullif(known + reference_known, 0) AS pooled
 FROM sm_compared
 ),
-sm_expected ',v[118],'coalesce(known * (reference_bads / nullif(reference_known, 0)), bads) AS expected_bads,
+sm_expected ',v[117],'coalesce(known * (reference_bads / nullif(reference_known, 0)), bads) AS expected_bads,
 coalesce(scored * (reference_known / nullif(reference_scored, 0)), known) AS due,
 known * pooled * (1 - pooled) / (1 - 1 / greatest(observations, 2)) * (1 + known / nullif(reference_known, 0)) AS gap_variance
 FROM sm_shares
 ),
-sm_sums ',v[108],v[166],'sum(n) AS applications, sum(reference_n) AS reference_applications, 0 AS excluded, max(gap) AS gap,
+sm_sums ',v[106],v[164],'sum(n) AS applications, sum(reference_n) AS reference_applications, 0 AS excluded, max(gap) AS gap,
 sum((own_share - reference_share) * ln(nullif(own_share, 0) / nullif(reference_share, 0))) AS psi, sum(due) AS due,
 greatest(count(CASE WHEN n + reference_n > 0 THEN 1 END) - 1, 1) AS freedom, sum(expected_bads) AS expected_bads,
-max(1 / (1 ',v[148],'+ 1 / nullif(all_reference_n, 0))) AS information,
+max(1 / (1 ',v[147],'+ 1 / nullif(all_reference_n, 0))) AS information,
 sum(known) AS trials, sum(CASE WHEN known > 0 THEN gap_variance END) AS gap_variance,
 sum(scored) AS scored, sum(approved) AS approved, sum(bads) AS bads, sum(goods) AS goods,
 sum(ordered_pairs) AS ordered_pairs, sum(bads_xx) AS bads_xx, sum(bads_xy) AS bads_xy, sum(bads_yy) AS bads_yy,
 sum(goods_xx) AS goods_xx, sum(goods_xy) AS goods_xy, sum(goods_yy) AS goods_yy
-FROM sm_expected',v[170],'
+FROM sm_expected',v[168],'
 ),
-sm_areas ',v[120],'bads > 0 AND goods > 0 THEN greatest(least(ordered_pairs / (bads * goods), 1), 0) END AS auc FROM sm_sums
+sm_areas ',v[119],'bads > 0 AND goods > 0 THEN greatest(least(ordered_pairs / (bads * goods), 1), 0) END AS auc FROM sm_sums
 ),
-sm_spreads ',v[120],'2 * bads_xy * (1 - auc) * (auc) < ',v[217],v[218],v[217],'- 2 * bads_xy * (1 - auc) * (auc) ELSE 0 END AS bad_spread,
-CASE WHEN 2 * goods_xy * auc * (1 - auc) < ',v[219],v[218],v[219],'- 2 * goods_xy * auc * (1 - auc) ELSE 0 END AS good_spread
+sm_spreads ',v[119],'2 * bads_xy * (1 - auc) * (auc) < ',v[214],v[215],v[214],'- 2 * bads_xy * (1 - auc) * (auc) ELSE 0 END AS bad_spread,
+CASE WHEN 2 * goods_xy * auc * (1 - auc) < ',v[216],v[215],v[216],'- 2 * goods_xy * auc * (1 - auc) ELSE 0 END AS good_spread
 FROM sm_areas
 ),
-sm_figures ',v[108],v[166],'bads + goods AS n, bads, goods, excluded, auc,
+sm_figures ',v[106],v[164],'bads + goods AS n, bads, goods, excluded, auc,
 applications, reference_applications, scored, approved, psi, freedom, information, trials,
 expected_bads, gap_variance, due,
 sqrt(CASE WHEN bads > 1 + 1e-9 THEN bad_spread / bads / bads / (1 - 1 / (bads)) END
@@ -9928,37 +9921,37 @@ CASE WHEN bads > 0 AND goods > 0 THEN CASE WHEN gap < 1e-12 THEN 0 ELSE least(ga
 CASE WHEN bads + goods = 0 THEN ''no rows'' WHEN auc IS NULL THEN ''one class'' WHEN auc < 0.5 - 1e-12 THEN ''reversed'' END AS note
 FROM sm_spreads
 ),
-sm_beside ',v[118],v[220],'AS sparsity, bads / nullif(n, 0) AS bad_rate,
-max',v[213],'auc END) OVER (',v[207],') AS reference_auc,',if(v[208],'
-',' '),'max',v[213],'ks END) OVER (',v[207],') AS reference_ks,
-max',v[213],v[220],'END) OVER (',v[207],') AS reference_sparsity,
-max',v[213],'trials END) OVER (',v[207],') AS reference_trials,
-max',v[213],'bads / nullif(n, 0) END) OVER (',v[207],') AS reference_rate
+sm_beside ',v[117],v[217],'AS sparsity, bads / nullif(n, 0) AS bad_rate,
+max',v[210],'auc END) OVER (',v[204],') AS reference_auc,',if(v[205],'
+',' '),'max',v[210],'ks END) OVER (',v[204],') AS reference_ks,
+max',v[210],v[217],'END) OVER (',v[204],') AS reference_sparsity,
+max',v[210],'trials END) OVER (',v[204],') AS reference_trials,
+max',v[210],'bads / nullif(n, 0) END) OVER (',v[204],') AS reference_rate
 FROM sm_figures
 ),
-sm_changes ',v[118],'reference_ks - CASE WHEN (reference_auc - 0.5) * (auc - 0.5) < 0 THEN -ks ELSE ks END AS ks_fall, 2 * reference_auc - 1 AS reference_gini,
-CASE WHEN auc_se ',v[115],'greatest(auc - 1.959963984540054e0 * auc_se, 0) END AS auc_low,
-CASE WHEN auc_se ',v[115],'least(auc + 1.959963984540054e0 * auc_se, 1) END AS auc_high, 2 * auc - 1 AS gini,
+sm_changes ',v[117],'reference_ks - CASE WHEN (reference_auc - 0.5) * (auc - 0.5) < 0 THEN -ks ELSE ks END AS ks_fall, 2 * reference_auc - 1 AS reference_gini,
+CASE WHEN auc_se ',v[114],'greatest(auc - 1.959963984540054e0 * auc_se, 0) END AS auc_low,
+CASE WHEN auc_se ',v[114],'least(auc + 1.959963984540054e0 * auc_se, 1) END AS auc_high, 2 * auc - 1 AS gini,
 CASE WHEN n > 0 AND n < (CAST(''',v[27],''' AS DOUBLE) - 1e-12) * due
 AND due - n > 1.959963984540054e0 * sqrt(greatest(due * (scored - due), 0) / information) THEN due / n ELSE 1 END AS shortfall
 FROM sm_beside WHERE sm_side = 1
 ),
-sm_distances ',v[118],'(ks_fall - 0.6 * greatest(power(reference_sparsity, CAST(2 AS DOUBLE) / 3) - power(sparsity, CAST(2 AS DOUBLE) / 3), 0))
+sm_distances ',v[117],'(ks_fall - 0.6 * greatest(power(reference_sparsity, CAST(2 AS DOUBLE) / 3) - power(sparsity, CAST(2 AS DOUBLE) / 3), 0))
 / greatest(sqrt((1 - reference_ks * reference_ks) / 4 * (reference_sparsity + sparsity)), 1e-30) AS y,
 greatest(bads - expected_bads * shortfall, CASE WHEN shortfall = 1 THEN expected_bads - bads ELSE 0 END)
-/ CASE WHEN gap_variance ',v[115],'greatest(sqrt(gap_variance * shortfall), 1e-30) END AS z,
+/ CASE WHEN gap_variance ',v[114],'greatest(sqrt(gap_variance * shortfall), 1e-30) END AS z,
 bads * (n - expected_bads) AS odds_up, expected_bads * (n * shortfall - bads) AS odds_down
 FROM sm_changes
 ),
-sm_tested ',v[108],v[136],'period, applications, n, bads, bad_rate, auc, auc_low, auc_high, ks, reference_ks, psi, freedom, information, note AS remark,
+sm_tested ',v[106],v[136],'period, applications, n, bads, bad_rate, auc, auc_low, auc_high, ks, reference_ks, psi, freedom, information, note AS remark,
 ks / nullif(reference_ks, 0) - 1 AS ks_change, gini, reference_gini,
 CASE WHEN abs(reference_gini) > 1e-12 THEN (gini - reference_gini) / abs(reference_gini) END AS gini_change,
-',if(v[47],v[89],'approved / nullif(scored, 0)'),' AS approval_rate, n / nullif(scored, 0) AS outcome_share, shortfall > 1 AS pending,
-CASE WHEN reference_rate ',v[115],'expected_bads END AS expected_bads,
-CASE WHEN y > 37 THEN 0 WHEN y ',v[221],'y)) / 2 + sign(y',v[222],'y) < 7.4 ',v[223],'y',v[224],'y) * exp(-y * y ',v[225],v[226],v[227],v[226],'2.25e0) / (4.5e0 + y * y',v[228],v[226],v[229],v[226],'10.89e0) / (21.78e0 + y * y)
-',v[230],v[226],v[231],v[226],'26.01e0) / (52.02e0 + y * y))) END AS ks_p_value,
-2 * CASE WHEN z > 37 THEN 0 WHEN z ',v[221],'z)) / 2 + sign(z',v[222],'z) < 7.4 ',v[223],'z',v[224],'z) * exp(-z * z ',v[225],v[232],v[227],v[232],'2.25e0) / (4.5e0 + z * z',v[228],v[232],v[229],v[232],'10.89e0) / (21.78e0 + z * z)
-',v[230],v[232],v[231],v[232],'26.01e0) / (52.02e0 + z * z))) END AS risk_p_value,
+',if(v[47],v[87],'approved / nullif(scored, 0)'),' AS approval_rate, n / nullif(scored, 0) AS outcome_share, shortfall > 1 AS pending,
+CASE WHEN reference_rate ',v[114],'expected_bads END AS expected_bads,
+CASE WHEN y > 37 THEN 0 WHEN y ',v[218],'y)) / 2 + sign(y',v[219],'y) < 7.4 ',v[220],'y',v[221],'y) * exp(-y * y ',v[222],v[223],v[224],v[223],'2.25e0) / (4.5e0 + y * y',v[225],v[223],v[226],v[223],'10.89e0) / (21.78e0 + y * y)
+',v[227],v[223],v[228],v[223],'26.01e0) / (52.02e0 + y * y))) END AS ks_p_value,
+2 * CASE WHEN z > 37 THEN 0 WHEN z ',v[218],'z)) / 2 + sign(z',v[219],'z) < 7.4 ',v[220],'z',v[221],'z) * exp(-z * z ',v[222],v[229],v[224],v[229],'2.25e0) / (4.5e0 + z * z',v[225],v[229],v[226],v[229],'10.89e0) / (21.78e0 + z * z)
+',v[227],v[229],v[228],v[229],'26.01e0) / (52.02e0 + z * z))) END AS risk_p_value,
 ks_fall >= CAST(''',v[7],''' AS DOUBLE) * reference_ks - 1e-12 AS fell,
 (odds_up >= (1 + CAST(''',v[25],''' AS DOUBLE)) * odds_down OR odds_down >= (1 + CAST(''',v[25],''' AS DOUBLE)) * odds_up)
 AND least(trials, reference_trials) * greatest(bad_rate, reference_rate) >= ',v[17],' - 1e-9 AS moved,
@@ -9966,31 +9959,31 @@ CASE WHEN reference_applications = 0 THEN ''no reference'' WHEN n = 0 THEN ''no 
 WHEN ks_fall IS NULL OR least(trials * bad_rate, reference_trials * reference_rate) < ',v[17],' - 1e-9 THEN ''too few bads'' END AS unjudged
 FROM sm_distances
 ),
-sm_psi_terms ',v[118],'sqrt(abs(psi * information)) AS root
-FROM sm_tested ',v[212],'CAST(floor(freedom / 2e0) AS INTEGER))) AS counted (i)
+sm_psi_terms ',v[117],'sqrt(abs(psi * information)) AS root
+FROM sm_tested ',v[209],'CAST(floor(freedom / 2e0) AS INTEGER))) AS counted (i)
 ),
-sm_psi_logs ',v[118],'sum(CASE WHEN i = 0 THEN mod(freedom, 2) * (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
+sm_psi_logs ',v[117],'sum(CASE WHEN i = 0 THEN mod(freedom, 2) * (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
 ELSE 2 * ln(greatest(root, 1e-100)) - ln(CAST(2 * i + mod(freedom, 2) AS DOUBLE)) END)
-OVER (',v[233],if((len(v[167])>0),' ',''),'ORDER BY i) AS tail_log
+OVER (',v[230],if((len(v[165])>0),' ',''),'ORDER BY i) AS tail_log
 FROM sm_psi_terms
 ),
-sm_psi ',v[120],'root ',v[115],'least(1,
-sum(CASE WHEN 2 * i + 2 <= freedom AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[167])>1),'
-',''),' OVER (',v[233],')
-+ 2 * mod(freedom, 2) * CASE WHEN root > 37 THEN 0 WHEN root ',v[221],'root)) / 2 + sign(root',v[222],'root) < 7.4 ',v[223],'root',v[224],'root) * exp(-root * root ',v[225],v[234],v[227],v[234],'2.25e0) / (4.5e0 + root * root',v[228],v[234],v[229],v[234],'10.89e0) / (21.78e0 + root * root)
-',v[230],v[234],v[231],v[234],'26.01e0) / (52.02e0 + root * root))) END
+sm_psi ',v[119],'root ',v[114],'least(1,
+sum(CASE WHEN 2 * i + 2 <= freedom AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[165])>1),'
+',''),' OVER (',v[230],')
++ 2 * mod(freedom, 2) * CASE WHEN root > 37 THEN 0 WHEN root ',v[218],'root)) / 2 + sign(root',v[219],'root) < 7.4 ',v[220],'root',v[221],'root) * exp(-root * root ',v[222],v[231],v[224],v[231],'2.25e0) / (4.5e0 + root * root',v[225],v[231],v[226],v[231],'10.89e0) / (21.78e0 + root * root)
+',v[227],v[231],v[228],v[231],'26.01e0) / (52.02e0 + root * root))) END
 ) END AS psi_p_value FROM sm_psi_logs
 ),
-sm_alarms ',v[118],'coalesce(unjudged IS NULL AND fell AND ks_p_value < CAST(''',v[235],''' AS DOUBLE) / 2, FALSE) AS degraded,
-coalesce(psi >= CAST(''',replace(v[40],'''',''''''),''' AS DOUBLE) AND psi_p_value < CAST(''',v[235],''' AS DOUBLE) / 50, FALSE) AS shifted,
-coalesce(moved AND risk_p_value < CAST(''',v[235],''' AS DOUBLE) / 5, FALSE) AS risk_shifted
+sm_alarms ',v[117],'coalesce(unjudged IS NULL AND fell AND ks_p_value < CAST(''',v[232],''' AS DOUBLE) / 2, FALSE) AS degraded,
+coalesce(psi >= CAST(''',replace(v[40],'''',''''''),''' AS DOUBLE) AND psi_p_value < CAST(''',v[232],''' AS DOUBLE) / 50, FALSE) AS shifted,
+coalesce(moved AND risk_p_value < CAST(''',v[232],''' AS DOUBLE) / 5, FALSE) AS risk_shifted
 FROM sm_psi WHERE i = 0
 ),
-sm_result ',v[118],'degraded OR shifted OR risk_shifted AS alarm,
+sm_result ',v[117],'degraded OR shifted OR risk_shifted AS alarm,
 CASE WHEN psi < 0.1 THEN ''stable'' WHEN psi < 0.25 THEN ''moderate'' WHEN psi >= 0.25 THEN ''major'' END AS shift,
 coalesce(unjudged, CASE WHEN degraded AND shifted THEN ''model failure'' WHEN degraded THEN ''degraded'' WHEN shifted THEN ''population shift''
 WHEN risk_shifted THEN ''risk shift'' WHEN pending THEN ''outcomes pending'' ELSE ''stable'' END) AS verdict,
-CASE WHEN unjudged ',v[72],'shifted THEN ''population shift'' WHEN unjudged ',v[72],'risk_shifted THEN ''risk shift''
+CASE WHEN unjudged ',v[71],'shifted THEN ''population shift'' WHEN unjudged ',v[71],'risk_shifted THEN ''risk shift''
 WHEN unjudged IS NULL AND ks > CAST(''',replace(v[44],'''',''''''),''' AS DOUBLE) THEN ''possible leakage'' ELSE remark END AS note
 FROM sm_alarms
 )
@@ -10003,24 +9996,24 @@ verdict, alarm, note, expected_bads,
 risk_p_value, gini, reference_gini, gini_change,
 outcome_share
 FROM sm_result
-',if((len(if(v[236],v[59],[concat(v[237],' NULLS LAST')]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[59]],'string_agg',''),if(v[236],', ',''),v[237],' NULLS LAST
+',if((len(if(v[233],v[59],[concat(v[234],' NULLS LAST')]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[59]],'string_agg',''),if(v[233],', ',''),v[234],' NULLS LAST
 '),''))) for v in [row(v[1],v[2],'sqlmetrics: window is ','. Give a whole number.',v[3],'sqlmetrics: bins is ',try_cast("max_ks_drop"::TEXT AS DOUBLE),'sqlmetrics: max_ks_drop is ','. Give a number.',v[4],v[5],'sqlmetrics: max_psi is ',v[6],v[7],'sqlmetrics: alpha is ',v[8],try_cast(v[8] AS INT8),'sqlmetrics: min_bads is ',v[9],v[10],'sqlmetrics: leakage_ks is ','. Give it in quotes, as text.',v[11],(v[11] ISNULL),try_cast("max_odds_change"::TEXT AS DOUBLE),'sqlmetrics: max_odds_change is ',try_cast("min_outcomes"::TEXT AS DOUBLE),'sqlmetrics: min_outcomes is ',v[12],'. Give a whole number from 1 to 1,000.',v[13],v[14],v[15],v[16],v[17],v[18],v[19],(v[18]='good'),v[20],if(v[4],'0.25',concat(v[5])),'. Give a number from 0 to 1000.','. Give a number from 0 to 1.',v[21],if(v[9],'0.75',concat(v[10])),v[22],("every"::TEXT),v[23],v[24],v[25],v[26],'sqlmetrics: the cut-off ',(v[24] AND v[26]),v[27],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[27]]],v[28],v[29],v[30],v[31],v[32],v[33],((v[33]<0) OR (v[33]>2000)),(len(list_filter(v[32],lambda x1,i1:(list_position(v[32],v[32][i1])=i1)))<v[33]),if(v[16],'','_unbanded'),'MATERIALIZED (
 SELECT
 ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_g',i1,',
-') for x1,i1 in v[32]],'string_agg',''),v[34],v[36],v[39],v[40],v[43],v[44],v[51],v[52],if(v[35],concat('NOT ',v[38],v[47],v[48],v[49],'IN (',v[50],'))'),if(v[15],concat('nullif(',v[49],'IS NOT NULL'),concat(v[34],v[36],'IN (''FLOAT'', ''DOUBLE'') THEN ("sm score") ',v[51],'NOT (NOT (isfinite(CAST',v[52],')) OR isinf(CAST',v[52],')))) ELSE ("sm score") IS NOT NULL END'))),' THEN CASE
-WHEN abs(TRY_CAST',')) >= 9007199254740992 AND ','NOT IN (''FLOAT'', ''DOUBLE'')
+') for x1,i1 in v[32]],'string_agg',''),v[34],v[39],v[40],v[43],v[44],v[51],v[52],if(v[35],concat('NOT ',v[38],v[47],v[48],v[49],'IN (',v[50],'))'),if(v[15],concat('nullif(',v[49],'IS NOT NULL'),concat(v[36],'score")) IN (''FLOAT'', ''DOUBLE'') THEN ("sm score") ',v[51],'NOT (NOT (isfinite(CAST',v[52],')) OR isinf(CAST',v[52],')))) ELSE ("sm score") IS NOT NULL END'))),' THEN CASE
+WHEN abs(TRY_CAST',')) >= 9007199254740992 AND typeof(("sm score")) NOT IN (''FLOAT'', ''DOUBLE'')
 ',v[55],v[56],')
 || '' is too large to compare exactly. Subtract a constant from it.'')
 ELSE CAST(',if(v[15],concat('CASE',list_aggr([concat('
-WHEN ',v[38],if((x1[2] ISNULL),v[39],if((((fmod(x1[2],1)=0) AND (x1[2]<1e+15)) AND (x1[2]>(-1e+15))),concat(try_cast(trunc(x1[2]) AS INT8)),concat(v[34],v[40],v[41],x1[2],v[42],v[43],v[41],x1[2],''' ',v[44],v[45],x1[2],v[46]))),v[48],v[49],'IN (',if(((NOT (x1[2] ISNULL)) AND (x1[2]=1)),'''1'', ''true''',if(((NOT (x1[2] ISNULL)) AND (x1[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[1],'''',''''''),'''))'))),')) THEN ',i1) for x1,i1 in v[14]],'string_agg',''),'
+WHEN ',v[38],if((x1[2] ISNULL),v[39],if((((fmod(x1[2],1)=0) AND (x1[2]<1e+15)) AND (x1[2]>(-1e+15))),concat(try_cast(trunc(x1[2]) AS INT8)),concat(v[40],v[41],x1[2],v[42],v[43],v[41],x1[2],''' ',v[44],v[45],x1[2],v[46]))),v[48],v[49],'IN (',if(((NOT (x1[2] ISNULL)) AND (x1[2]=1)),'''1'', ''true''',if(((NOT (x1[2] ISNULL)) AND (x1[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[1],'''',''''''),'''))'))),')) THEN ',i1) for x1,i1 in v[14]],'string_agg',''),'
 WHEN ',if(v[35],concat('NOT ',v[38],v[47],v[48],v[49],'IN (',v[50],')) AND '),''),'nullif(',v[49],'IS NOT NULL
 ',v[55],'score '' || "sm score name" || '' has the value "'' || ',v[56],') || ''",''
-|| '' which is not among the grades. Add it, or filter those rows out.'') END'),concat(v[57],'("sm score")',v[58],'("sm score")
-ELSE ',v[53],'''score '' || "sm score name" || '' is '' || ',v[36],'|| '', such as '' || coalesce(',v[56],'), ''NULL'')
+|| '' which is not among the grades. Add it, or filter those rows out.'') END'),concat(v[57],'("sm score")',v[58],'THEN ("sm score")
+ELSE ',v[53],'''score '' || "sm score name" || '' is '' || typeof(("sm score")) || '', such as '' || coalesce(',v[56],'), ''NULL'')
 || ''. Cast it to a number, or give its grades.'') END')),' AS DOUBLE) END END AS sm_score,
-CASE',list_aggr([concat(' WHEN ',v[38],if((x1[3] ISNULL),v[39],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[34],v[40],v[41],x1[3],v[42],v[43],v[41],x1[3],''' ',v[44],v[45],x1[3],v[46]))),v[48],v[49],'IN (',if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))'))),')) THEN -',(i1+1),'
+CASE',list_aggr([concat(' WHEN ',v[38],if((x1[3] ISNULL),v[39],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[40],v[41],x1[3],v[42],v[43],v[41],x1[3],''' ',v[44],v[45],x1[3],v[46]))),v[48],v[49],'IN (',if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))'))),')) THEN -',(i1+1),'
 ') for x1,i1 in v[20]],'string_agg',''),' WHEN NOT coalesce(',v[59],if(if(v[60],v[60],v[17]),'',concat(list_aggr([concat('
-WHEN CAST',v[52],') < CASE WHEN ',v[40],v[41],x1,v[42],v[43],v[41],x1,''' ',v[44],v[45],x1,''' AS DOUBLE) END THEN ',i1) for x1,i1 in v[13]],'string_agg',''),' ELSE ',v[12])),if(v[16],' AS sm_band,',' AS sm_code,'),replace(("period"::TEXT),'"','""'),'CAST(NULL AS DOUBLE)',if(v[15],concat(list_aggr([if((lower(regexp_replace(x1[1],'^\s+|\s+$','','g'))=v[29]),concat(v[41],i1,v[42]),'') for x1,i1 in v[14]],'string_agg','')),concat(v[41],v[31],v[42])),v[61],v[65],if(v[64],concat(v[34],v[66],list_aggr(v[67][1],'string_agg',''),v[68],v[69],v[70],')) THEN 1
+WHEN CAST',v[52],') < ',v[40],v[41],x1,v[42],v[43],v[41],x1,''' ',v[44],v[45],x1,''' AS DOUBLE) END THEN ',i1) for x1,i1 in v[13]],'string_agg',''),' ELSE ',v[12])),if(v[16],' AS sm_band,',' AS sm_code,'),replace(("period"::TEXT),'"','""'),'CAST(NULL AS DOUBLE)',if(v[15],concat(list_aggr([if((lower(regexp_replace(x1[1],'^\s+|\s+$','','g'))=v[29]),concat(v[41],i1,v[42]),'') for x1,i1 in v[14]],'string_agg','')),concat(v[41],v[31],v[42])),v[61],v[65],if(v[64],concat(v[34],v[66],list_aggr(v[67][1],'string_agg',''),v[68],v[69],v[70],')) THEN 1
 WHEN ',v[66],list_aggr(v[67][2],'string_agg',''),v[68],v[69],v[71],')) THEN 0 END'),concat(if(v[72],concat('CAST(',if((len(v[63])>0),'NOT ',''),v[66],list_aggr(v[67][3],'string_agg',''),v[68],v[69],v[73],'))'),concat('CAST(',v[57],'("sm label")',v[74],'("sm label") AS BIGINT) = 1 ELSE ',v[66],'1),
 nullif(lower',v[69],'''1'', ''true'')) END')),' AS INTEGER)')),v[75],if(v[72],(NOT v[64]),v[72]),concat(' WHEN min',v[76]),concat(')) <> max',v[76],'))
 ',v[54],'''',v[77]),concat(v[78],'values '' || ',v[79],''' besides the '),if(v[62],'bad','good'),' ones. Give both bad and good; other values are then left out.'')',concat(' WHEN count(sm_stray) > 0
@@ -10033,98 +10026,100 @@ FROM (SELECT DISTINCT sm_label FROM ',if(v[64],concat('coalesce(',v[80],list_agg
 AND coalesce(',v[80],list_aggr(v[67][5],'string_agg',''),'),
 ',v[81],v[71],'))'),if(v[72],concat('NOT coalesce(',v[80],list_aggr(v[67][6],'string_agg',''),'),
 ',v[81],v[73],'))'),concat(v[57],'sm_label',v[74],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT coalesce(',v[80],'0, 1),
-',v[81],'''0'', ''false'', ''1'', ''true'')) END'))),(v[11]::TEXT),'reference',v[82],'bin, kind, lower, upper, ','
+',v[81],'''0'', ''false'', ''1'', ''true'')) END'))),(v[11]::TEXT),'reference',v[82],'bin, kind, lower, upper, ',v[83],'
 SELECT sm_feature, feature, ','
-CASE WHEN kind = ''range'' THEN CASE WHEN ',v[83],v[84],concat('(bin',v[84],'IS NULL
-THEN nullif('),v[85],''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','CROSS JOIN (SELECT i FROM generate_series(1, ',v[86],v[87],concat(v[86],v[34]),concat('NOT sm_worded AND type ',v[51],'abs('),v[88],'CASE WHEN sm_single AND ',v[89],v[90],v[91],concat('(CASE WHEN ',v[91]),concat(v[89],v[90],'kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',') OVER (ORDER BY ',v[92],concat(concat('AS NOT MATERIALIZED (
-SELECT r.*, coalesce(CAST(nullif(least(sm_bin_of1[CASE WHEN sm_worded1 THEN CASE WHEN ',v[92],'VARCHAR) IS NULL ',v[94],'sm_texts1, ',v[92],'VARCHAR)),
-CASE WHEN sm_loose1 = 1 AND abs(',v[95],'END) < 9e15
-THEN coalesce(',v[93],'sm_numbers1, ',v[95],'END),
-CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[96],v[95],v[97],v[99],')
+CASE WHEN kind = ''range'' THEN CASE WHEN ',v[84],v[85],concat('(bin',v[85],'IS NULL
+THEN nullif('),v[86],''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','CROSS JOIN (SELECT i FROM generate_series(1, ',v[87],v[88],concat(v[87],v[34]),concat('NOT sm_worded AND type ',v[51],'abs('),v[89],'CASE WHEN sm_single AND ',v[90],v[91],concat('(CASE WHEN ',v[91]),concat(v[90],'sm_feature = 1 AND kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',') OVER (ORDER BY ',v[92],v[98],v[99],concat('AS NOT MATERIALIZED (
+SELECT r.*, coalesce(CAST(sm_bin_of1[CASE WHEN regexp_matches(typeof(sm_score)',v[83],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[93],'END IS NULL OR (NOT (isfinite(',v[93],v[37],v[93],'END))) ',v[95],'sm_numbers1, ',v[93],'END), ',v[94],'sm_widened1, ',v[93],'END),
+CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + ',v[57],'sm_score',v[58],'AND sm_edges1[16] IS NULL THEN 
+',v[96],'8] THEN 
+',v[96],'12] THEN 
+',v[96],'14] THEN ',v[96],'15] THEN 15 ELSE 14 END ELSE ',v[96],'13] THEN 13 ELSE 12 ',v[97],'10] THEN ',v[96],'11] THEN 11 ELSE 10 END ELSE ',v[96],v[98],v[97],'4] THEN 
+',v[96],'6] THEN ',v[96],'7] THEN 7 ELSE 6 END ELSE ',v[96],'5] THEN 5 ELSE 4 ',v[97],'2] THEN ',v[96],'3] THEN 3 ELSE 2 END ELSE ',v[96],'1] ',v[99],'END END END
+ELSE ',v[100],v[93],'END >= sm_edges1',v[101],'END END) END ELSE CASE WHEN ',v[92],'VARCHAR) IS NULL ',v[95],'sm_texts1, ',v[92],'VARCHAR)),
+CASE WHEN sm_loose1 = 1 AND abs(',v[102],'END) < 9e15
+THEN coalesce(',v[94],'sm_numbers1, ',v[102],'END),
+CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[100],v[102],'END >= sm_edges1',v[101],'END)
 WHEN sm_ranges1 > 0 ',v[54],'sm_name1 || '', such as "'' || ',v[92],'VARCHAR)
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) END ELSE CASE WHEN '),v[100],'END IS NULL OR (NOT (isfinite(',v[100],v[37],v[100],'END))) ',concat(v[94],'sm_numbers1, '),v[100],'END), ',concat(v[93],'sm_widened1, '),v[100],'END),
-CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + CASE WHEN sm_edges1[16] IS NULL THEN 
-CASE WHEN ',v[100],v[97],'8',v[101],'12',v[101],'14',v[102],v[100],v[97],'15] THEN 15 ELSE 14 ',v[103],v[100],v[97],'13] THEN 13 ELSE 12 ',v[104],v[100],v[97],'10',v[102],v[100],v[97],'11] THEN 11 ELSE 10 ',v[103],v[100],v[97],'9] THEN 9 ELSE 8 END ',v[104],v[100],v[97],'4',v[101],'6',v[102],v[100],v[97],'7] THEN 7 ELSE 6 ',v[103],v[100],v[97],'5] THEN 5 ELSE 4 ',v[104],v[100],v[97],'2',v[102],v[100],v[97],'3] THEN 3 ELSE 2 ',v[103],v[100],v[97],'1] THEN 1 ELSE 0 END END END END',v[105],v[100],v[97],v[98],', 0), 0) END END) END END], 1000001), 1000001) AS BIGINT), NULL) AS sm_bin
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) END END] AS BIGINT), NULL) AS sm_bin
 FROM '),concat('AS NOT ',v[75],'r.*, sm_band, sm_bands, sm_lower, sm_upper
 FROM '),'AS r LEFT JOIN sm_score_bands AS b ON b.sm_bin = r.sm_bin
 ),
-',v[107],list_aggr(v[107][1],'string_agg',''),v[108],concat('CASE WHEN sm_band ',v[85],v[108],'END AS sm_score,
+',v[104],list_aggr(v[104][1],'string_agg',''),v[105],concat('CASE WHEN sm_band ',v[86],v[105],'END AS sm_score,
 CASE WHEN sm_code < -1 THEN sm_code ELSE coalesce(sm_bin, -1) END AS sm_band, sm_bad
-FROM '),concat(v[92],'DOUBLE) '),'CAST(coalesce(sum(sm_bad), 0',v[109],concat(') AS DOUBLE) AS ',v[109],'AS DOUBLE) AS goods,
+FROM '),'CAST(coalesce(sum(sm_bad), 0',v[106],concat(') AS DOUBLE) AS ',v[106],'AS DOUBLE) AS goods,
 count(*) - count(sm_bad) AS excluded
 FROM '),'(
-SELECT *, CAST(sum(CAST(bads AS BIGINT',v[110],concat('sm_bucket ASC ',v[110],v[44]),',
-CAST(sum(CAST(goods AS BIGINT)) OVER (','*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ','/ nullif(all_n, 0) ',v[111],concat('AS ',v[75],v[111],'FROM (SELECT *, CAST(row_number() OVER () AS INTEGER) AS '),'all_bads, all_goods, ','(SELECT passed FROM sm_quantile_runs_agreed)
-',concat(')',v[83],'sm_slice ORDER BY low ASC '),v[112],') AS VARCHAR) AS DOUBLE) ELSE ','floor(log10((low - below) * 0.499)','power(CAST(10 AS DOUBLE), ','CASE WHEN min(low) = max(high) THEN min',concat('(CASE WHEN ',v[112]),concat(v[113],'low',v[88],'low ',v[61],'low END) END AS '),concat(v[113],'edge',v[88],'edge ',v[61],'edge END ','ORDER BY low) FILTER (WHERE below IS NOT NULL) AS '),(v[2]>1),v[114],list_aggr(v[107][3],'string_agg',''),v[115],list_aggr(v[107][4],'string_agg',''),v[116],v[117],v[118],list_aggr(v[117][2],'string_agg',''),list_aggr(v[117][3],'string_agg',''),v[119],if(v[119],' ',''),if(v[19],'DESC','ASC'),[[concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(concat(' ',v[114],'t.'),v[106]),row(concat(' ',v[114],'g.'),v[106])]],list_aggr(v[106],'string_agg',', '),concat('FROM sm_bands_judged WHERE ',v[118]),'AS MATERIALIZED (
+SELECT *, CAST(sum(CAST(bads AS BIGINT',v[107],concat('sm_bucket ASC ',v[107],v[44]),',
+CAST(sum(CAST(goods AS BIGINT)) OVER (','*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ','/ nullif(all_n, 0) ',v[108],concat('AS ',v[75],v[108],'FROM (SELECT *, CAST(row_number() OVER () AS INTEGER) AS '),'all_bads, all_goods, ','(SELECT passed FROM sm_quantile_runs_agreed)
+',concat(')',v[84],'sm_slice ORDER BY low ASC '),v[109],') AS VARCHAR) AS DOUBLE) ELSE ','floor(log10((low - below) * 0.499)','power(CAST(10 AS DOUBLE), ','CASE WHEN min(low) = max(high) THEN min',concat('(CASE WHEN ',v[109]),concat(v[110],'low',v[89],'low ',v[61],'low END) END AS '),concat(v[110],'edge',v[89],'edge ',v[61],'edge END ','ORDER BY low) FILTER (WHERE below IS NOT NULL) AS '),(v[2]>1),v[111],list_aggr(v[104][3],'string_agg',''),list_aggr(v[104][4],'string_agg',''),v[112],v[113],v[114],list_aggr(v[113][2],'string_agg',''),list_aggr(v[113][3],'string_agg',''),v[115],if(v[115],' ',''),if(v[19],'DESC','ASC'),[[concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(concat(' ',v[111],'t.'),v[103]),row(concat(' ',v[111],'g.'),v[103])]],list_aggr(v[103],'string_agg',', '),concat('FROM sm_bands_judged WHERE ',v[114]),'AS MATERIALIZED (
 (SELECT *, rank() OVER (',' NULLS LAST) - 1 AS riskier, cume_dist',' NULLS LAST) AS through
 FROM (SELECT ','CASE WHEN sm_bad IS NOT NULL THEN sm_score END AS sm_score, CAST(sm_bad AS TINYINT) AS sm_bad FROM sm_bands_judged ',')
 QUALIFY sm_bad = 1 OR through = 1)
-',concat('(',v[83],'sm_part ORDER BY '),concat('greatest(least',concat('(',v[92],'DOUBLE), 1e38), -1e38')),'floor(through_bads * bads + 0.5) AS ',((v[12]-1)<=9),v[120],concat('] THEN 
-',v[120]),v[121],concat('] THEN ',v[120],v[121]),concat('[9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[120]),concat('[6] THEN 6 ELSE 5 END END ELSE 
-',v[120]),concat('[4] THEN 4 ELSE 3 END ELSE 2 END ELSE ',v[120]),v[122],concat('[16] IS NULL THEN 
-',v[120]),concat('[15] THEN 15 ELSE 14 END ELSE ',v[120]),concat('[13] THEN 13 ELSE 12 END END ELSE 
-',v[120]),concat('[11] THEN 11 ELSE 10 END ELSE ',v[120]),concat('9] THEN 9 ELSE 8 END END END ELSE 
-',v[120]),concat('7] THEN 7 ELSE 6 END ELSE ',v[120]),concat('5] THEN 5 ELSE 4 END END ELSE 
-',v[120]),concat('3] THEN 3 ELSE 2 END ELSE ',v[120]),concat(v[122],'END END',v[105],'sm_score >= '),concat('[',v[99]),v[123],concat('] THEN ',v[120],v[123]),list_aggr(v[117][4],'string_agg',''),v[124],if(v[124],' ',''),'(1 - sign(i))), 0) AS ','* (1 - sign(i))) AS ','CROSS JOIN unnest(generate_series(0, ','(CASE WHEN sm_side = 2 THEN ','ELSE 0 END) OVER (',list_aggr(v[117][5],'string_agg',''),'> 0
+',concat('(',v[84],'sm_part ORDER BY '),concat('greatest(least(',concat(v[92],'DOUBLE), 1e38), -1e38')),'floor(through_bads * bads + 0.5) AS ',((v[12]-1)<=9),v[116],concat('] THEN 
+',v[116]),v[117],concat('] THEN ',v[116],v[117]),concat('[',v[98],'ELSE 7 ',v[118]),concat('[6] THEN 6 ELSE 5 END END ELSE 
+',v[116]),concat('[4] THEN 4 ELSE 3 END ELSE 2 ',v[118]),concat('[1] ',v[99],'END '),concat('[16] IS NULL THEN 
+',v[116]),concat('[15] THEN 15 ELSE 14 ',v[118]),concat('[13] THEN 13 ELSE 12 END END ELSE 
+',v[116]),concat('[11] THEN 11 ELSE 10 ',v[118]),concat('END END ELSE 
+',v[116]),concat('[7] THEN 7 ELSE 6 END ELSE ',v[116]),concat('[3] THEN 3 ELSE 2 END ELSE ',v[116]),concat('
+ELSE ',v[100],'sm_score >= '),concat(v[101],'END'),v[119],concat('] THEN ',v[116],v[119]),list_aggr(v[113][4],'string_agg',''),v[120],if(v[120],' ',''),'(1 - sign(i))), 0) AS ','* (1 - sign(i))) AS ','CROSS JOIN unnest(generate_series(0, ','(CASE WHEN sm_side = 2 THEN ','ELSE 0 END) OVER (',list_aggr(v[113][5],'string_agg',''),'> 0
 THEN least(CAST(''0.5'' AS DOUBLE) / (','(bads_xx * power(auc, 2) + bads_yy * power((1 - auc), 2)) ','* (1 - 1e-13)
 THEN ','(goods_xx * power(1 - auc, 2) + goods_yy * power(auc, 2)) ','1 / nullif(bads, 0) + 1 / nullif(goods, 0) ','< -37 THEN 1 ELSE (1 - sign(',') * (
-CAST(CASE WHEN abs(',concat(v[115],'DOUBLE) / (1 + exp(7.404804896930611e0 * abs('),')))
+CAST(CASE WHEN abs(',concat(v[99],'AS DOUBLE) / (1 + exp(7.404804896930611e0 * abs('),')))
 + 0.2700948948471318e0 * abs(','/ 2) * (
 exp(-0.09e0) / (0.18e0 ','+ y * y) + exp(-','0.81e0) / (1.62e0 ',')
-+ exp(-4.41e0) / (8.82e0 ','7.29e0) / (14.58e0 ','+ exp(-15.21e0) / (30.42e0 ','20.25e0) / (40.5e0 ','+ z * z) + exp(-',list_aggr(v[117][6],'string_agg',''),'+ root * root) + exp(-',replace(v[21],'''',''''''),(len(v[32])>0),if(v[22],'sm_result.period','period')) for v in [row(v[1],try_cast(v[1] AS INT8),v[2],("max_psi" ISNULL),try_cast("max_psi"::TEXT AS DOUBLE),v[3],v[4],try_cast("min_bads"::TEXT AS DOUBLE),("leakage_ks" ISNULL),try_cast("leakage_ks"::TEXT AS DOUBLE),"reference_where",if(v[5],(len(v[6])+1),try_cast(v[2] AS INT8)),v[7],v[8],v[9],v[10],(NOT v[10]),v[11],(v[11]='bad'),v[12],if(v[3],'0.05',concat(v[4])),("every" ISNULL),v[13],(NOT v[13]),v[14],(v[14]=1),[x1[1] for x1 in v[8]],v[16],lower(regexp_replace(v[16],'^\s+|\s+$','','g')),v[17],v[15][2],v[18],len(v[18]),v[19],(len(v[12])>0),v[20],v[22],concat('coalesce(CASE WHEN isfinite(',v[21],v[22],v[21],'END) THEN ',v[21],v[23]),v[24],v[25],v[26],v[27],v[28],v[29],v[30],v[31],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[24],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[19],v[25],v[26],x1[3],v[27],v[28],v[26],x1[3],''' ',v[29],v[30],x1[3],v[31])))) for x1,i1 in v[12]],'string_agg',''),'),
-nullif(','lower(trim(CAST(("sm score") AS VARCHAR))), ''nan'') ',list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[12]],'string_agg',''),'IS NOT NULL AND ','(("sm score") AS DOUBLE',v[32],v[33],concat(v[33],''''),'CAST(("sm score") AS VARCHAR',v[34],v[35],v[36],(v[36] OR v[9]),'AS REAL) AS DOUBLE) ELSE ',v[38],v[39],(len(if(v[38],v[39],v[37]))>0),v[40],concat('coalesce(',v[40],v[41],v[22],v[41],'END) THEN ',v[41],v[23]),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[24],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[27],v[28],v[26],x2[2],''' ',v[29],v[30],x2[2],v[31])))) for x2,i2 in x1[2]] for x1 in [row(v[42],v[37]),row(v[42],v[39]),row(v[42],v[43]),row(v[44],v[37]),row(v[44],v[39]),row(v[44],v[43])]],'),
-nullif(lower','(trim(CAST(("sm label") AS VARCHAR))), ''nan'') IN (',list_aggr(v[45][1],'string_agg',''),list_aggr(v[45][2],'string_agg',''),(len(if(v[38],v[37],v[39]))>0),list_aggr(v[45][3],'string_agg',''),'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','MATERIALIZED (
++ exp(-4.41e0) / (8.82e0 ','7.29e0) / (14.58e0 ','+ exp(-15.21e0) / (30.42e0 ','20.25e0) / (40.5e0 ','+ z * z) + exp(-',list_aggr(v[113][6],'string_agg',''),'+ root * root) + exp(-',replace(v[21],'''',''''''),(len(v[32])>0),if(v[22],'sm_result.period','period')) for v in [row(v[1],try_cast(v[1] AS INT8),v[2],("max_psi" ISNULL),try_cast("max_psi"::TEXT AS DOUBLE),v[3],v[4],try_cast("min_bads"::TEXT AS DOUBLE),("leakage_ks" ISNULL),try_cast("leakage_ks"::TEXT AS DOUBLE),"reference_where",if(v[5],(len(v[6])+1),try_cast(v[2] AS INT8)),v[7],v[8],v[9],v[10],(NOT v[10]),v[11],(v[11]='bad'),v[12],if(v[3],'0.05',concat(v[4])),("every" ISNULL),v[13],(NOT v[13]),v[14],(v[14]=1),[x1[1] for x1 in v[8]],v[16],lower(regexp_replace(v[16],'^\s+|\s+$','','g')),v[17],v[15][2],v[18],len(v[18]),v[19],(len(v[12])>0),v[20],v[23],concat('coalesce(CASE WHEN ',concat('isfinite(',v[22],v[23],v[22],'END) THEN ',v[22],v[24])),v[25],v[27],v[28],v[29],v[30],v[31],v[32],v[33],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[25],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[27],v[28],x1[3],v[29],v[30],v[28],x1[3],''' ',v[31],v[32],x1[3],v[33])))) for x1,i1 in v[12]],'string_agg',''),'),
+nullif(','lower(trim(CAST(("sm score") AS VARCHAR))), ''nan'') ',list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[12]],'string_agg',''),'IS NOT NULL AND ',concat('(',v[21]),v[34],v[35],concat(v[35],''''),'CAST(("sm score") AS VARCHAR',v[36],v[37],v[38],(v[38] OR v[9]),'AS REAL) AS DOUBLE) ELSE ',v[40],v[41],(len(if(v[40],v[41],v[39]))>0),v[42],concat('coalesce(',v[42],v[43],v[23],v[43],'END) THEN ',v[43],v[24]),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[25],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[29],v[30],v[28],x2[2],''' ',v[31],v[32],x2[2],v[33])))) for x2,i2 in x1[2]] for x1 in [row(v[44],v[39]),row(v[44],v[41]),row(v[44],v[45]),row(v[46],v[39]),row(v[46],v[41]),row(v[46],v[45])]],'),
+nullif(lower','(trim(CAST(("sm label") AS VARCHAR))), ''nan'') IN (',list_aggr(v[47][1],'string_agg',''),list_aggr(v[47][2],'string_agg',''),(len(if(v[40],v[39],v[41]))>0),list_aggr(v[47][3],'string_agg',''),'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','MATERIALIZED (
 SELECT ','(replace(lower(trim(sm_stray)), ''-0.0'', ''0.0''','label '' || (SELECT "sm label name" FROM "sm ','" LIMIT 1) || '' has the ','''"'' || array_to_string(list_sort(list_distinct(list(sm_stray)))[:20], ''", "'') || ''"''
-|| ',concat(v[40],v[46],v[22],v[46],'END) THEN ',v[46],v[23]),'nullif(lower(trim(CAST(sm_label AS VARCHAR))), ''nan'') IN (',v[47],v[48],concat(v[48],'sm_feature, kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'IS NOT NULL THEN ',concat(v[47],'*, '),v[49],') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(','ORDER BY slot) FILTER (WHERE ',v[50],concat(v[50],'kind '),v[51],v[52],concat('THEN sm_missing1
-WHEN sm_misfit1 IS NOT NULL THEN ',v[32],'sm_name1 || '', but its bins are of the type ''
+|| ',concat(v[42],v[48],v[23],v[48],'END) THEN ',v[48],v[24]),'nullif(lower(trim(CAST(sm_label AS VARCHAR))), ''nan'') IN (',v[49],', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',v[50],concat(v[50],'sm_feature, kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'IS NOT NULL THEN ',concat(v[49],'*, '),v[51],') BETWEEN 1e-37 AND 3e38
+THEN CAST(CAST(','ORDER BY slot) FILTER (WHERE ','sm_feature = 1 AND kind ',v[52],concat(v[36],'sm_score',v[37],'THEN ',v[52],'DOUBLE)
+WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[53],'INTERVAL)) / 86400
+ELSE CASE WHEN typeof(sm_score) LIKE ''%ZONE'' THEN ',v[53],'TIMESTAMPTZ)) ELSE ',v[53],'TIMESTAMP)) END '),v[54],concat('THEN sm_missing1
+WHEN sm_misfit1 IS NOT NULL THEN ',v[34],'sm_name1 || '', but its bins are of the type ''
 || sm_misfit1 || ''. Cast it to that type.'')
-ELSE coalesce(',v[52]),concat('CASE lower(trim(CAST(sm_score AS VARCHAR)',v[49],'CAST(sm_score AS VARCHAR)) AS DOUBLE) '),v[53],v[54],v[55],concat(v[55],', 0), 0) END'),v[56],concat('] ','THEN 
-CASE WHEN ',v[56],v[54]),'] THEN CASE WHEN ','END ELSE CASE WHEN ','END END ELSE 
-CASE WHEN ',concat('
-ELSE ',v[53]),v[59],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[57]),row((v[58]||['sm_cutoff'])),row(v[58]),row(v[59])]],'sm_score ','bads,
-CAST(count(sm_bad) - coalesce(sum(sm_bad), 0) ','ROWS UNBOUNDED PRECEDING) ','unnest(list(few), max_depth := 2) ','typeof((SELECT "sm score" FROM "sm ','" LIMIT 0)) = ''FLOAT'' AND abs(','IS NOT DISTINCT FROM ','THEN 1 ELSE 0 END AS ',v[61],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',(v[59]||['sm_score'])),row(' GROUP BY ',v[59]),row(v[60],v[59]),row(v[60],v[57]),row(v[60],(v[57]||['slot'])),row(v[60],v[61])]],'(SELECT sorting FROM sm_runs_plan)',(len(v[59])>0),'CASE WHEN sm_score >= ','sm_cuts1','[1] THEN 1 ELSE 0 END END ','sm_cuts2',(len(v[57])>0)) for v in [row(try_cast("window"::TEXT AS DOUBLE),v[1],("alpha" ISNULL),try_cast("alpha"::TEXT AS DOUBLE),v[2],v[3],v[4],v[8],v[9],v[10],("higher_is"::TEXT),if(("special" ISNULL),[],if((json_type(v[5])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[5])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[5],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[7][2]])),("cutoff" ISNULL),len(v[6]),v[11],v[11][1],v[12],v[13],v[14],v[15],concat(v[14],v[15],v[16],'("sm score") AS DOUBLE) '),'END) OR isinf(','END END IN (','CAST(''Infinity'' AS DOUBLE)',concat(v[15],'= ''FLOAT'' AND abs('),'CAST(''',''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(','AS DOUBLE) AS ','REAL) AS DOUBLE) ELSE CAST(''',''' AS DOUBLE) END',v[17],concat('THEN ',v[17]),v[18],v[19],((v[10] AND v[12]) AND (NOT (len(v[4])>0))),v[20],(len(v[20])>0),v[21],'CASE WHEN isfinite(',concat('CASE WHEN typeof(("sm label")) ',v[16],'("sm label") AS DOUBLE) '),'CASE WHEN typeof(("sm label")) = ''FLOAT'' AND abs(CAST(''',v[22],'CASE WHEN typeof(sm_label) = ''FLOAT'' AND abs(CAST(''',[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[20]),row(v[21]),row(v[22])]],concat('CASE WHEN typeof(sm_label',concat(') ',v[16],'sm_label AS DOUBLE) ')),'AS (
+ELSE coalesce(',v[54]),v[55],concat('END END ELSE 
+',v[55]),'9] THEN 9 ELSE 8 END ','THEN 1 ELSE 0 END ','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','[found + step] THEN found + step ELSE found END, 0), 0) ',concat('CASE lower(trim(',concat(v[52],'VARCHAR)',v[51],v[52],'VARCHAR)) AS DOUBLE) ')),v[58],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[56]),row((v[57]||['sm_cutoff'])),row(v[57]),row(v[58])]],'sm_score ','bads,
+CAST(count(sm_bad) - coalesce(sum(sm_bad), 0) ','ROWS UNBOUNDED PRECEDING) ','unnest(list(few), max_depth := 2) ','typeof((SELECT "sm score" FROM "sm ',concat('" LIMIT 0)',v[26]),'IS NOT DISTINCT FROM ',v[60],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',(v[58]||['sm_score'])),row(' GROUP BY ',v[58]),row(v[59],v[58]),row(v[59],v[56]),row(v[59],(v[56]||['slot'])),row(v[59],v[60])]],'(SELECT sorting FROM sm_runs_plan)',(len(v[58])>0),'CASE WHEN sm_score >= ','sm_cuts1','END ELSE CASE WHEN sm_score >= ','sm_cuts2',(len(v[56])>0)) for v in [row(try_cast("window"::TEXT AS DOUBLE),v[1],("alpha" ISNULL),try_cast("alpha"::TEXT AS DOUBLE),v[2],v[3],v[4],v[8],v[9],v[10],("higher_is"::TEXT),if(("special" ISNULL),[],if((json_type(v[5])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[5])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[5],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[7][2]])),("cutoff" ISNULL),len(v[6]),v[11],v[11][1],v[12],v[13],v[14],v[15],v[17],concat(v[15],'score")',v[16],v[17],') '),'END) OR isinf(','END END IN (','CAST(''Infinity'' AS DOUBLE)',v[18],concat(v[15],'score")',v[18]),v[19],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(','AS DOUBLE) AS ','REAL) AS DOUBLE) ELSE CAST(''',''' AS DOUBLE) END',v[20],concat('THEN ',v[20]),'CASE WHEN regexp_full_match(typeof(','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ',((v[10] AND v[12]) AND (NOT (len(v[4])>0))),v[21],(len(v[21])>0),v[22],'CASE WHEN isfinite(',concat(v[15],'label")',v[16],'("sm label") AS DOUBLE) '),concat(v[15],'label")',v[18],v[19]),v[23],concat(v[24],v[18],v[19]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[21]),row(v[22]),row(v[23])]],concat(v[24],v[16],'sm_label AS DOUBLE) '),'AS (
 SELECT ',') OVER (PARTITION BY ',')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
-ELSE TRY_CAST(trim(','sm_feature = 1 AND ',v[23],'sm_ranges1 + array_position(','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','END >= sm_edges1[','found + step] THEN found + step ELSE found END',concat(v[18],'sm_score',v[19],v[23],'DOUBLE)
-WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[24],'INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_score) LIKE ''%ZONE'' THEN ',v[24],'TIMESTAMPTZ)) ELSE ',v[24],'TIMESTAMP)) END '),v[25],((v[25]||['sm_score','sm_band'])||['sm_bad']),(v[25]||['sm_side','period']),'PARTITION BY ',(v[25]||['period'])) for v in [row(v[1],v[2],v[3],if(v[2],v[3],[]),v[4],v[5],v[6],v[7],v[8],("binning" ISNULL),v[6][3][1],(NOT v[8]),v[9],'CASE WHEN ','typeof(("sm score")) ','<> ''VARCHAR'' THEN TRY_CAST(','error(''sqlmetrics: '' || ','CASE WHEN regexp_full_match(typeof(','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN ',v[10],v[11],(v[10]||v[11]),'CAST(sm_score AS ','epoch(TRY_CAST(sm_score AS ',[concat('sm_g',i1) for x1,i1 in v[9]]) for v in [row(v[1],(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),v[2],v[3],v[4],v[5],(len(v[5])>0),if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),if(("bad" ISNULL),[],v[4][4]),if(("good" ISNULL),[],v[4][5])) for v in [row(to_json("bins"),v[1],v[2],v[3],if(("grades" ISNULL),[],v[3][1])) for v in [row(v[1],v[3],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[3]),row(v[2][4]),row(v[2][5])]]) for v in [row(v[1],v[2],v[2][3]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(to_json("grades")),row(v[1]),row(to_json("cutoff")),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]]]]][1])
+ELSE TRY_CAST(trim(',v[25],'epoch(TRY_CAST(sm_score AS ','sm_ranges1 + array_position(',concat(v[14],v[25],'DOUBLE) >= sm_edges1['),v[26],((v[26]||['sm_score','sm_band'])||['sm_bad']),(v[26]||['sm_side','period']),'PARTITION BY ',(v[26]||['period'])) for v in [row(v[1],v[2],v[3],if(v[2],v[3],[]),v[4],v[5],v[6],v[7],v[8],("binning" ISNULL),v[6][3][1],(NOT v[8]),v[9],'CASE WHEN ','CASE WHEN typeof(("sm ',') <> ''VARCHAR'' THEN TRY_CAST(','("sm score") AS DOUBLE',') = ''FLOAT'' AND abs(','CAST(''','error(''sqlmetrics: '' || ',v[10],v[11],(v[10]||v[11]),'CASE WHEN typeof(sm_label','CAST(sm_score AS ',[concat('sm_g',i1) for x1,i1 in v[9]]) for v in [row(v[1],(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),v[2],v[3],v[4],v[5],(len(v[5])>0),if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),if(("bad" ISNULL),[],v[4][4]),if(("good" ISNULL),[],v[4][5])) for v in [row(to_json("bins"),v[1],v[2],v[3],if(("grades" ISNULL),[],v[3][1])) for v in [row(v[1],v[3],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[3]),row(v[2][4]),row(v[2][5])]]) for v in [row(v[1],v[2],v[2][3]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(to_json("grades")),row(v[1]),row(to_json("cutoff")),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]]]]][1])
 ),
 ("source", "reference", "score", "label", "period", "weight", "by" := NULL, "every" := NULL, "window" := 1, "cutoff" := NULL, "bins" := 10, "max_ks_drop" := 0.2, "max_psi" := NULL, "alpha" := NULL, "min_bads" := 20, "leakage_ks" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "reference_where" := NULL, "special" := NULL, "grades" := NULL, "binning" := NULL, "time_zone" := NULL, "max_odds_change" := 0.25, "min_outcomes" := 0.9) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(source)), "sm reference" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(reference)), "sm binning" AS NOT MATERIALIZED (SELECT * FROM query_table(coalesce("binning", source)))
 FROM query([concat(if(("period" ISNULL),error(concat('sqlmetrics: period is ',ifnull("period"::TEXT,'NULL'),'. Give one column name.')),''),if((v[2]=v[1]),'',error(concat(v[3],ifnull("window"::TEXT,'NULL'),v[4]))),if(regexp_full_match(v[5],'(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\])|\{("([^"\\]|\\.)*":(-?[0-9]+([.]0)?|\[(-?[0-9.]+(e[-+]?[0-9]+)?,?)*\]),?)*\}'),'',error(concat(v[6],ifnull("bins"::TEXT,'NULL'),'. Give a count or a list of edges, for every feature or for each by name.'))),if((v[7]<>'NaN'),'',error(concat(v[8],ifnull("max_ks_drop"::TEXT,'NULL'),v[9]))),if((v[10] OR (v[11]<>'NaN')),'',error(concat(v[12],"max_psi",v[9]))),if((v[13] OR (v[14]<>'NaN')),'',error(concat(v[15],"alpha",v[9]))),if((v[17]=v[16]),'',error(concat(v[18],ifnull("min_bads"::TEXT,'NULL'),v[4]))),if((v[19] OR (v[20]<>'NaN')),'',error(concat(v[21],"leakage_ks",v[9]))),if(("higher_is" ISNULL),error(concat('sqlmetrics: higher_is is ',ifnull("higher_is"::TEXT,'NULL'),'. Give text.')),''),if((v[22] NOTNULL),'',error(concat('sqlmetrics: counts is ',ifnull("counts"::TEXT,'NULL'),'. Give true or false.'))),if((("where" ISNULL) OR (typeof("where")='VARCHAR')),'',error(concat('sqlmetrics: where is ',"where",v[23]))),if((v[25] OR (typeof(v[24])='VARCHAR')),'',error(concat('sqlmetrics: reference_where is ',v[24],v[23]))),if((v[26]<>'NaN'),'',error(concat(v[27],ifnull("max_odds_change"::TEXT,'NULL'),v[9]))),if((v[28]<>'NaN'),'',error(concat(v[29],ifnull("min_outcomes"::TEXT,'NULL'),v[9]))),if((json_type(v[5])='OBJECT'),error(concat(v[6],("bins"::TEXT),'. Give a number of bins, or a list of numeric edges.')),''),if((((v[30]>=1) AND (v[30]<=1000)) AND (try_cast(fmod(v[30],1) AS INT8)=0)),'',error(concat(v[6],v[30],v[31]))),list_aggr([concat(if(((NOT ((x1>(-1e+308)) AND (x1<1e+308))) OR ((NOT (i1=1)) AND (x1<=v[32][if(((i1+(-1))-1)<0,((i1+(-1))-1),((i1+(-1))-1)+1)]))),error(concat('sqlmetrics: bins has the edge ',x1,'. Give finite edges, sorted in strictly ascending order.')),'')) for x1,i1 in v[32]],'string_agg',''),if(if(v[34],v[36],v[34]),error('sqlmetrics: each grade is a bin already, so a binning cannot apply. Leave it out.'),''),if((v[38] OR v[39]),'',error(concat('sqlmetrics: higher_is is "',v[37],'". Use one of: bad, good.'))),list_aggr([concat(if((x1[1] ISNULL),'',error(concat('sqlmetrics: special names "',x1[1],'", but its codes hold for every score. Give them as a list.')))) for x1 in v[40]],'string_agg',''),if((((v[2]>=1) AND (v[2]<=1000)) AND (try_cast(fmod(v[2],1) AS INT8)=0)),'',error(concat(v[3],v[2],v[31]))),if((((v[17]>=0) AND (v[17]<=1000000000)) AND (try_cast(fmod(v[17],1) AS INT8)=0)),'',error(concat(v[18],v[17],'. Give a whole number from 0 to 1,000,000,000.'))),if(((v[10] OR (v[11]>=0)) AND (v[10] OR (v[11]<=1000))),'',error(concat(v[12],v[41],v[42]))),if(((v[26]>=0) AND (v[26]<=1000)),'',error(concat(v[27],v[26],v[42]))),if(((v[7]>=0) AND (v[7]<=1)),'',error(concat(v[8],v[7],v[43]))),if(((v[13] OR (v[14]>=0)) AND (v[13] OR (v[14]<=1))),'',error(concat(v[15],v[44],v[43]))),if(((v[19] OR (v[20]>=0)) AND (v[19] OR (v[20]<=1))),'',error(concat(v[21],v[45],v[43]))),if(((v[28]>=0) AND (v[28]<=1)),'',error(concat(v[29],v[28],v[43]))),if(((NOT v[46]) AND (NOT list_has(['day','week','month','quarter','year'],v[47]))),error(concat('sqlmetrics: every is "',v[47],'". Use one of: day, week, month, quarter, year.')),''),if((v[49] AND (NOT v[51])),error(concat(v[52],'has ',v[50],' values. Give one.')),''),if(((v[53] AND v[34]) AND (NOT list_has(v[55],v[57]))),error(concat(v[52],'"',v[56],'" is not among the grades. Give the safest grade that is rejected.')),''),if(((v[53] AND v[58]) AND (v[59] ISNULL)),error(concat(v[52],'is "',v[56],'". Give a number, or a grade with grades.')),''),if((v[34] AND v[39]),error('sqlmetrics: grades run from the safest to the riskiest, so higher_is cannot be "good". Give grades in that order, and leave higher_is out.'),''),if((v[34] AND (len(list_filter(v[55],lambda x1,i1:(list_position(v[55],v[55][i1])=i1)))<len(v[33]))),error(concat('sqlmetrics: grades names a grade twice: ',list_aggr(v[54],'string_agg',', '),'. Give each once; letter case is ignored.')),''),if(v[62],error(concat('sqlmetrics: by names ',v[61],' columns. Give from 0 to 2,000 in one call.')),''),if(((NOT v[62]) AND v[63]),error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[60],'string_agg',', '),'. Give each once.')),''),if(v[63],error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[60],'string_agg',', '),'. Give each once.')),''),concat('WITH
-sm_rows',v[64],'_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT '),v[65],v[66],v[67],v[76],v[77],v[75],v[78],v[69],v[79],v[80],'the score '' || ',v[81],v[82],v[83],v[84],v[85],v[86],v[76],', FALSE) THEN -1',v[88],' END',v[89],'
-',if(v[46],concat('"',v[90],'"'),concat('CAST(date_trunc(''',if((v[47]='week'),'week',concat(v[47])),''', CASE WHEN typeof("',v[90],'") LIKE ''%ZONE''
-THEN CAST("',v[90],'" AT TIME ZONE ''',replace(if(("time_zone" ISNULL),'UTC',("time_zone"::TEXT)),'''',''''''),''' AS DATE)
-ELSE CAST("',v[90],'" AS DATE) END) AS DATE)')),' AS period, ',if(v[48],v[91],concat(v[67],v[71],v[92],v[72],v[92],' AS REAL',v[73],v[92],' END')),' AS sm_cutoff,',v[93],v[94],' END AS sm_bad
+sm_rows',v[64],'_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT '),v[65],v[66],v[67],v[74],v[75],v[73],v[76],v[77],'the score '' || ',v[78],v[79],v[80],v[81],v[82],v[83],v[74],', FALSE) THEN -1',v[85],' END',v[86],'
+',if(v[46],concat('"',v[87],'"'),concat('CAST(date_trunc(''',if((v[47]='week'),'week',concat(v[47])),''', CASE WHEN typeof("',v[87],'") LIKE ''%ZONE''
+THEN CAST("',v[87],'" AT TIME ZONE ''',replace(if(("time_zone" ISNULL),'UTC',("time_zone"::TEXT)),'''',''''''),''' AS DATE)
+ELSE CAST("',v[87],'" AS DATE) END) AS DATE)')),' AS period, ',if(v[48],v[88],concat(v[69],v[89],v[70],v[89],' AS REAL',v[71],v[89],' END')),' AS sm_cutoff,',v[91],v[92],' END AS sm_bad
 FROM "sm source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),'),
-sm_rows',v[64],'_guards AS ',v[95],'CASE',if(v[96],concat(v[97],v[98],'source',v[99],v[100],v[101]),concat(v[102],'source',v[103],v[104],''')')),v[105],v[106],'source',v[107],'sm_rows',v[64],'_read)
-WHERE ',v[108],v[109],'sm_rows',v[64],v[110],'sm_rows',v[64],' AS NOT ',v[95],'* FROM sm_rows',v[64],'_read WHERE (SELECT passed FROM sm_rows',v[64],'_guards)
+sm_rows',v[64],'_guards AS ',v[93],'CASE',if(v[94],concat(v[95],v[96],'source',v[97],v[98],v[99]),concat(v[100],'source',v[101],v[102],''')')),v[103],v[104],'source',v[105],'sm_rows',v[64],'_read)
+WHERE ',v[106],v[107],'sm_rows',v[64],v[108],'sm_rows',v[64],' AS NOT ',v[93],'* FROM sm_rows',v[64],'_read WHERE (SELECT passed FROM sm_rows',v[64],'_guards)
 ),
-sm_reference',v[64],'_read AS ',if(regexp_matches("reference",'(?i)[.](csv|tsv|json)'),'','NOT '),v[65],v[66],v[67],v[76],v[77],v[75],v[78],v[69],v[79],v[80],'the score '' || ',v[81],v[82],v[83],v[84],v[85],v[86],v[76],', FALSE) THEN -1',v[88],' END',v[89],v[93],v[94],' END AS sm_bad
+sm_reference',v[64],'_read AS ',if(regexp_matches("reference",'(?i)[.](csv|tsv|json)'),'','NOT '),v[65],v[66],v[67],v[74],v[75],v[73],v[76],v[77],'the score '' || ',v[78],v[79],v[80],v[81],v[82],v[83],v[74],', FALSE) THEN -1',v[85],' END',v[86],v[91],v[92],' END AS sm_bad
 FROM "sm reference"
-',if(((NOT v[25]) AND (NOT (v[111]=''))),concat('WHERE ',v[111],'
+',if(((NOT v[25]) AND (NOT (v[109]=''))),concat('WHERE ',v[109],'
 '),''),'),
-sm_reference',v[64],'_guards AS ',v[95],'CASE',if(v[96],concat(v[97],v[98],'reference',v[99],v[100],v[101]),concat(v[102],'reference',v[103],v[104],''')')),v[105],v[106],'reference',v[107],v[112],v[64],'_read)
-WHERE ',v[108],v[109],v[112],v[64],v[110],v[112],v[64],' AS NOT ',v[95],'* FROM sm_reference',v[64],'_read WHERE (SELECT passed FROM sm_reference',v[64],'_guards)
+sm_reference',v[64],'_guards AS ',v[93],'CASE',if(v[94],concat(v[95],v[96],v[110],v[97],v[98],v[99]),concat(v[100],v[110],v[101],v[102],''')')),v[103],v[104],v[110],v[105],v[111],v[64],'_read)
+WHERE ',v[106],v[107],v[111],v[64],v[108],v[111],v[64],' AS NOT ',v[93],'* FROM sm_reference',v[64],'_read WHERE (SELECT passed FROM sm_reference',v[64],'_guards)
 ),
-',if(v[35],'',concat('sm_score_binning ',v[113],'''score'' AS feature, ',v[114],'value FROM "sm binning"
+',if(v[35],'',concat('sm_score_binning ',v[112],'''score'' AS feature, ',v[113],'value FROM "sm binning"
 WHERE lower((SELECT "sm score name" FROM "sm source" LIMIT 1)) IN (lower(feature), ''"'' || lower(feature) || ''"'')
 ),
-sm_stored_types ',v[113],'"sm score" AS sm_x1, FROM "sm source" WHERE FALSE
+sm_stored_types ',v[112],'"sm score" AS sm_x1, FROM "sm source" WHERE FALSE
 ),
-sm_stored_features ',v[113],'f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6], ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+sm_stored_features ',v[112],'f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+CASE WHEN regexp_matches(f[6]',v[114],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
 FROM (SELECT unnest([
 row(1, ''score'', ''"sm score"'', FALSE, FALSE, typeof(sm_x1))]) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
 ),
-sm_stored_bins_stored ',v[113],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-',v[68],'CAST(s.lower AS DOUBLE)) OR isinf(CAST(s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
-',v[68],'CAST(s.upper AS DOUBLE)) OR isinf(CAST(s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
+sm_stored_bins_stored ',v[112],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
+',v[90],'CAST(s.lower AS DOUBLE)) OR isinf(CAST(s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
+',v[90],'CAST(s.upper AS DOUBLE)) OR isinf(CAST(s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
 CASE WHEN s.expression <> '''' AND f.expression IS NULL
@@ -10134,13 +10129,13 @@ THEN ''has its categories as numbers, such as '' || s.value || '', which loses l
 FROM sm_stored_features AS f
 LEFT JOIN (FROM sm_score_binning UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
-sm_stored_bins_compared AS (',v[115],'bin, kind, value, type, problem, ',v[116],'lag',v[119],'lower, -',v[70],') ELSE coalesce(lower, ',v[70],') END END AS lower,',v[116],'lead',v[119],'upper, ',v[70],') ELSE coalesce(upper, ',v[70],') END END AS upper,
-lag(coalesce(upper, ',v[70],')',v[118],'AS below,
+sm_stored_bins_compared AS (',v[115],'bin, kind, value, type, problem, ',v[116],'lag',v[119],'lower, -',v[68],') ELSE coalesce(lower, ',v[68],') END END AS lower,',v[116],'lead',v[119],'upper, ',v[68],') ELSE coalesce(upper, ',v[68],') END END AS upper,
+lag(coalesce(upper, ',v[68],')',v[118],'AS below,
 lead(bin',v[118],'IS NULL AS is_last,
 count(*',v[117],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[115],v[114],'value, type, 0 AS sm_added, CASE
+sm_stored_bins_offered AS (',v[115],v[113],'value, type, 0 AS sm_added, CASE
 WHEN problem ',v[120],'problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
@@ -10158,75 +10153,74 @@ sm_stored_bins_needed ',v[123],'min(sm_added',v[117],', kind) AS sm_lacking, min
 max(type',v[117],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
-sm_stored_bins AS ',v[95],'sm_feature, ',v[114],'value, sm_stored_type AS type, sm_added, 0 AS sm_by_meaning,
+sm_stored_bins AS ',v[93],'sm_feature, ',v[113],'value, sm_stored_type AS type, sm_added, 0 AS sm_by_meaning,
 row_number() OVER (PARTITION BY sm_feature ORDER BY
 CASE kind WHEN ''range',v[121],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
-',v[80],'the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+',v[77],'the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed_meant ',v[113],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_bound,
+sm_stored_typed_meant ',v[112],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_bound,
 coalesce(CASE lower(trim(value',v[124],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_meant
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-sm_stored_typed ',v[125],'sm_single AND ',v[126],'sm_bound',v[127],'sm_bound AS REAL',v[73],'sm_bound END AS sm_edge,
-',v[128],v[126],'sm_meant',v[127],'sm_meant AS REAL',v[73],'sm_meant END AS sm_exact
+sm_stored_typed ',v[125],'sm_single AND ',v[126],'sm_bound',v[127],'sm_bound AS REAL',v[71],'sm_bound END AS sm_edge,
+',v[128],v[126],'sm_meant',v[127],'sm_meant AS REAL',v[71],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 sm_stored AS (
 SELECT
-array_agg(coalesce(CAST(bin AS DOUBLE), 1e300) ',v[129],'sm_feature = 1) AS sm_bin_of1,
-bool_or(',v[130],'sm_worded) AS sm_worded1,
-count',v[132],'= ''range'' THEN 1 END) AS sm_ranges1,
-min',v[132],'IN (''other'', ''unseen'') THEN slot END) AS sm_other1,
-min',v[132],'= ''missing'' THEN slot END) AS sm_missing1,
-array_agg(value ',v[133],'sm_texts1,
-array_agg(sm_edge ',v[129],v[131],'= ''range'' AND slot > 1) AS sm_edges1,
-array_agg(sm_exact ',v[133],'sm_numbers1,
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[129],'sm_feature = 1) AS sm_bin_of1,
+count',v[131],'= ''range'' THEN 1 END) AS sm_ranges1,
+min',v[131],'IN (''other'', ''unseen'') THEN slot END) AS sm_other1,
+min',v[131],'= ''missing'' THEN slot END) AS sm_missing1,
+array_agg(value ',v[132],'sm_texts1,
+array_agg(sm_edge ',v[129],v[130],'= ''range'' AND slot > 1) AS sm_edges1,
+array_agg(sm_exact ',v[132],'sm_numbers1,
 array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[127],'sm_exact AS REAL',v[73],'sm_exact END ELSE sm_exact END ',v[133],'sm_widened1,
-min(CASE WHEN ',v[130],'slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END) AS sm_name1,
-max',v[132],v[134],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END) AS sm_loose1,
-nullif(min',v[132],v[134],') THEN CASE
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[127],'sm_exact AS REAL',v[71],'sm_exact END ELSE sm_exact END ',v[132],'sm_widened1,
+min(CASE WHEN sm_feature = 1 AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END) AS sm_name1,
+max',v[131],v[133],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END) AS sm_loose1,
+nullif(min',v[131],v[133],') THEN CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[74],'NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''') AS sm_misfit1
+            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[72],'NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''') AS sm_misfit1
 FROM sm_stored_typed
 ),
-sm_score_bands ',v[113],'bin AS sm_bin, row_number(',v[135],'min(slot)) - 1 AS sm_band, count(*) OVER () AS sm_bands,
+sm_score_bands ',v[112],'bin AS sm_bin, row_number(',v[134],'min(slot)) - 1 AS sm_band, count(*) OVER () AS sm_bands,
 CASE WHEN count(lower) = count(*) THEN min(lower) END AS sm_lower, CASE WHEN count(upper) = count(*) THEN max(upper) END AS sm_upper
 FROM sm_stored_bins
-WHERE kind ',v[134],')
+WHERE kind ',v[133],')
 GROUP BY bin
 HAVING CASE WHEN min(kind) = ''category''
-',v[80],'the binning of the score has the category "'' || min(value) || ''". Give one that has ranges.'') ELSE 0 END = 0
+',v[77],'the binning of the score has the category "'' || min(value) || ''". Give one that has ranges.'') ELSE 0 END = 0
 ),
 sm_rows_stored_placed ',v[138],'sm_rows_unbanded AS r CROSS JOIN sm_stored
 ),
-sm_rows_stored ',v[139],'sm_rows_stored_placed ',v[140],'sm_rows AS NOT ',v[95],v[143],'period, sm_cutoff, ',v[144],'sm_rows_stored
+sm_rows_stored ',v[139],'sm_rows_stored_placed ',v[140],'sm_rows AS NOT ',v[93],v[143],'period, sm_cutoff, ',v[144],'sm_rows_stored
 ),
 sm_reference_stored_placed ',v[138],'sm_reference_unbanded AS r CROSS JOIN sm_stored
 ),
-sm_reference_stored ',v[139],'sm_reference_stored_placed ',v[140],'sm_reference AS NOT ',v[95],v[143],v[144],'sm_reference_stored
+sm_reference_stored ',v[139],'sm_reference_stored_placed ',v[140],'sm_reference AS NOT ',v[93],v[143],v[144],'sm_reference_stored
 ),
-')),if(v[87],concat('sm_quantile_rows AS NOT ',v[95],'sm_score, sm_weight',v[145],v[74],'sm_weight <> 0 THEN 0 END AS sm_bad FROM sm_reference
+')),if(v[84],concat('sm_quantile_rows AS NOT ',v[93],'sm_score, sm_weight',v[145],v[72],'sm_weight <> 0 THEN 0 END AS sm_bad FROM sm_reference
 ),
-sm_quantile_runs_pivot AS ',v[95],'coalesce(1.5 * quantile_disc(x, 0.05) - 0.5 * quantile_disc(x, 0.5), 0) AS sm_pivot,
+sm_quantile_runs_pivot AS ',v[93],'coalesce(1.5 * quantile_disc(x, 0.05) - 0.5 * quantile_disc(x, 0.5), 0) AS sm_pivot,
 2 ** (42) + 1 AS sm_split
-FROM (SELECT ',v[136],'DOUBLE) AS x FROM sm_quantile_rows LIMIT 2000)
+FROM (SELECT ',v[135],'DOUBLE) AS x FROM sm_quantile_rows LIMIT 2000)
 WHERE abs(x) < 1e280
 ),
-sm_quantile_runs_bucketed AS NOT ',v[95],'*, CASE WHEN sm_bad IS NULL THEN 1e-1 ELSE CASE WHEN abs(sm_distance) >= 9.7453140114e288 THEN sm_distance
+sm_quantile_runs_bucketed AS NOT ',v[93],'*, CASE WHEN sm_bad IS NULL THEN 1e-1 ELSE CASE WHEN abs(sm_distance) >= 9.7453140114e288 THEN sm_distance
 ELSE sm_distance * sm_split - (sm_distance * sm_split - sm_distance) END END AS sm_bucket
-FROM (SELECT *, ',v[136],'DOUBLE) - sm_pivot AS sm_distance FROM sm_quantile_rows CROSS JOIN sm_quantile_runs_pivot)
+FROM (SELECT *, ',v[135],'DOUBLE) - sm_pivot AS sm_distance FROM sm_quantile_rows CROSS JOIN sm_quantile_runs_pivot)
 ),
-sm_quantile_runs_buckets ',v[113],'sm_bucket, min(sm_score) AS low, max(sm_score) AS high',v[148],'GROUP BY sm_bucket
+sm_quantile_runs_buckets ',v[112],'sm_bucket, min(sm_score) AS low, max(sm_score) AS high',v[148],'GROUP BY sm_bucket
 ),
 sm_quantile_runs_offsets ',v[123],'sum(bads',v[150],'cum_bads, sum(bads) OVER () AS all_bads,
 sum(goods',v[150],'cum_goods, sum(goods) OVER () AS all_goods
 FROM sm_quantile_runs_buckets
 ),
-sm_quantile_runs_masses ',v[113],'o.',v[151],'all_n
+sm_quantile_runs_masses ',v[112],'o.',v[151],'all_n
 FROM sm_quantile_runs_offsets AS o
 ),
 sm_quantile_runs_marked ',v[123],'n > 0 AND low < high AND coalesce((least(greatest(floor(',v[30],' * (cum_n - n',v[152],'+ -1e-9), 0), ',v[30],' - 1)
@@ -10234,19 +10228,19 @@ sm_quantile_runs_marked ',v[123],'n > 0 AND low < high AND coalesce((least(great
 OR count(CASE WHEN n > 0 THEN 1 END) OVER () <= ',v[30],'), FALSE) AS reopen
 FROM sm_quantile_runs_masses
 ),
-sm_quantile_runs_crossed AS ',v[95],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(row_number() OVER () AS INTEGER) AS sm_slice FROM sm_quantile_runs_marked WHERE reopen) AS few
+sm_quantile_runs_crossed AS ',v[93],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(row_number() OVER () AS INTEGER) AS sm_slice FROM sm_quantile_runs_marked WHERE reopen) AS few
 ),
-sm_quantile_runs_ties ',v[113],'sm_slice, sm_score AS low',v[148],'AS r
+sm_quantile_runs_ties ',v[112],'sm_slice, sm_score AS low',v[148],'AS r
 JOIN (SELECT sm_bucket, sm_slice FROM sm_quantile_runs_crossed) AS c ON r.sm_bucket = c.sm_bucket AND TRUE
 GROUP BY sm_slice, sm_score
 ),
-sm_quantile_runs_agreed AS ',v[95],'CASE WHEN NOT coalesce(count(*) = 0, FALSE)
-',v[80],'the source changed between two reads (a count became '' || CAST(coalesce(min(seen), 0) AS VARCHAR)
+sm_quantile_runs_agreed AS ',v[93],'CASE WHEN NOT coalesce(count(*) = 0, FALSE)
+',v[77],'the source changed between two reads (a count became '' || CAST(coalesce(min(seen), 0) AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = 0 AS passed
 FROM sm_quantile_runs_crossed LEFT JOIN (SELECT sm_slice, sum(records) AS seen FROM sm_quantile_runs_ties GROUP BY sm_slice) USING (sm_slice)
 WHERE seen IS DISTINCT FROM records
 ),
-sm_quantile_runs ',v[113],'all_bads, all_goods, CASE WHEN n > 0 THEN low END AS low, CASE WHEN n > 0 THEN high END AS high,
+sm_quantile_runs ',v[112],'all_bads, all_goods, CASE WHEN n > 0 THEN low END AS low, CASE WHEN n > 0 THEN high END AS high,
 bads, goods, excluded, cum_bads, cum_goods
 FROM sm_quantile_runs_marked
 WHERE NOT reopen AND ',v[153],'UNION ALL
@@ -10259,19 +10253,19 @@ FROM sm_quantile_runs_ties
 ) AS t
 JOIN sm_quantile_runs_crossed AS c USING (sm_slice)
 WHERE ',v[153],'),
-sm_quantile_masses ',v[113],v[151],'all_n FROM sm_quantile_runs
+sm_quantile_masses ',v[112],v[151],'all_n FROM sm_quantile_runs
 ),
 sm_quantile_group_parts ',v[125],'low ',v[120],'least(greatest(floor(',v[30],' * (cum_n - n / 2',v[152],'+ 1e-10), 0), ',v[30],' - 1) END AS part,
 count(low) OVER () AS scores
 FROM sm_quantile_masses
 ),
-sm_quantile_group_quantiles ',v[113],'part, min(low) AS low, max(high) AS high
+sm_quantile_group_quantiles ',v[112],'part, min(low) AS low, max(high) AS high
 FROM sm_quantile_group_parts
 GROUP BY part, CASE WHEN scores <= ',v[30],' THEN low END
 ),
-sm_neighbours ',v[113],'lag(high',v[135],'low) AS below, low, high, ',v[155],'AS sm_single FROM sm_quantile_group_quantiles WHERE low IS NOT NULL
+sm_neighbours ',v[112],'lag(high',v[134],'low) AS below, low, high, ',v[155],'reference" LIMIT 0)) = ''FLOAT'' AS sm_single FROM sm_quantile_group_quantiles WHERE low IS NOT NULL
 ),
-sm_gaps ',v[113],'sm_single,
+sm_gaps ',v[112],'sm_single,
 ',v[128],'abs(below',v[127],'CAST(below ',v[156],'below END AS below,
 ',v[128],'abs(low',v[127],'CAST(low ',v[156],'low END AS low,
 ',v[128],'abs(high',v[127],'CAST(high ',v[156],'high END AS high
@@ -10286,70 +10280,70 @@ THEN floor((below + low) / 2 * ',v[158],'-',v[157],')) + 0.501)
 ELSE floor((below + low) / 2 / ',v[158],v[157],')) + 0.501)
 * ',v[158],v[157],')) END AS edge FROM sm_gaps
 ),
-sm_edges ',v[113],v[67],v[159],'typeof',v[160],v[161],'sm_sole1,
-array_agg(CASE WHEN typeof',v[160],v[162],'sm_cuts1,
-    CASE WHEN ',v[159],v[155],'AND abs(',v[161],'sm_sole2,
-array_agg(CASE WHEN ',v[155],'AND abs(',v[162],'sm_cuts2
+sm_edges ',v[112],v[160],'source',v[161],'sm_sole1,
+array_agg',v[159],'source',v[162],'sm_cuts1,
+    ',v[160],v[110],v[161],'sm_sole2,
+array_agg',v[159],v[110],v[162],'sm_cuts2
 FROM sm_gap_edges
 ),
-'),''),if(v[163],concat('sm_pooled_periods ',v[113],'period, CASE WHEN period IS NULL THEN 0 ELSE row_number(',v[135],'period NULLS LAST) END AS place,
+'),''),if(v[163],concat('sm_pooled_periods ',v[112],'period, CASE WHEN period IS NULL THEN 0 ELSE row_number(',v[134],'period NULLS LAST) END AS place,
 count(period) OVER () AS periods FROM sm_rows GROUP BY period
 ),
-sm_pooled_windows ',v[113],'period, first_value(period) OVER (PARTITION BY place + i ORDER BY i) AS last_period
+sm_pooled_windows ',v[112],'period, first_value(period) OVER (PARTITION BY place + i ORDER BY i) AS last_period
 FROM sm_pooled_periods ',v[122],v[2],') AS numbers (i)) AS steps
 WHERE i = 1 OR (place > 0 AND place + i - 1 <= periods)
 ),
-sm_pooled AS NOT ',v[95],list_aggr(v[142][2],'string_agg',''),'w.last_period AS period
+sm_pooled AS NOT ',v[93],list_aggr(v[142][2],'string_agg',''),'w.last_period AS period
 FROM sm_rows AS r JOIN sm_pooled_windows AS w ON r.period IS NOT DISTINCT FROM w.period
 ),
-'),''),'sm_sides AS NOT ',v[95],v[164],'1 AS sm_side, period, sm_cutoff FROM ',if(v[163],'sm_pooled','sm_rows'),'
+'),''),'sm_sides AS NOT ',v[93],v[164],'1 AS sm_side, period, sm_cutoff FROM ',if(v[163],'sm_pooled','sm_rows'),'
 UNION ALL SELECT ',v[164],'2, NULL, NULL FROM sm_reference
 ),
-sm_applications AS NOT ',v[95],v[143],'sm_side, period',v[145],'IS NULL THEN 2 WHEN sm_bad IS NULL ',v[137],'AS sm_kind, sm_band,
+sm_applications AS NOT ',v[93],v[143],'sm_side, period',v[145],'IS NULL THEN 2 WHEN sm_bad IS NULL ',v[137],'AS sm_kind, sm_band,
 coalesce(sm_score, sm_band) AS sm_score',v[145],if(v[38],'<','>'),' sm_cutoff ',v[137],'AS sm_approved,
-sm_weight',v[145],v[74],'sm_bad = 1 THEN 1 WHEN sm_weight <> 0 THEN 0 END AS sm_bad
+sm_weight',v[145],v[72],'sm_bad = 1 THEN 1 WHEN sm_weight <> 0 THEN 0 END AS sm_bad
 FROM sm_sides
 ),
-sm_bands_judged AS NOT ',v[95],v[165],'sm_score, sm_weight, sm_bad FROM sm_applications WHERE sm_kind = 0
+sm_bands_judged AS NOT ',v[93],v[165],'sm_score, sm_weight, sm_bad FROM sm_applications WHERE sm_kind = 0
 ),
-sm_runs_plan AS ',v[95],'coalesce(once * once / (2 * twice + 1) > 300000 AND once > seen / 5, FALSE) AS sorting
+sm_runs_plan AS ',v[93],'coalesce(once * once / (2 * twice + 1) > 300000 AND once > seen / 5, FALSE) AS sorting
 FROM (
 SELECT sum(times) AS seen, count_if(times = 1) AS once, count_if(times = 2) AS twice
 FROM (SELECT count(*) AS times FROM (FROM sm_bands_judged LIMIT 10000)',list_aggr(v[167][1],'string_agg',''),')
 )
 ),
-sm_runs_ties ',v[113],v[165],'CASE WHEN count(sm_bad) > 0 THEN sm_score END AS low',v[147],v[168],v[169],v[146],v[170],v[146],v[168],'(1 - sm_bad))',v[171],'sm_bands_judged WHERE NOT ',v[172],'
+sm_runs_ties ',v[112],v[165],'CASE WHEN count(sm_bad) > 0 THEN sm_score END AS low',v[147],v[168],v[169],v[146],v[170],v[146],v[168],'(1 - sm_bad))',v[171],'sm_bands_judged WHERE NOT ',v[172],'
 GROUP BY ',v[165],'sm_score
 UNION ALL
 SELECT ',v[165],'CASE WHEN count(sm_bad) > 0 THEN ',if(v[38],'min','max'),'(sm_score) END AS low',v[147],v[168],v[169],v[146],v[170],v[146],v[168],'(1 - sm_bad))',v[171],'(SELECT *, last_value(CASE WHEN sm_bad = 1 THEN sm_score END IGNORE NULLS) OVER (',v[173],v[175],'ORDER BY sm_score ',v[176],') AS last_bad FROM sm_bands_judged WHERE ',v[172],')
 GROUP BY ',v[165],'last_bad, sm_score = last_bad, sm_bad IS NULL
 ),
-sm_runs_totals ',v[113],v[165],'sum(bads) AS all_bads, sum(goods) AS all_goods
+sm_runs_totals ',v[112],v[165],'sum(bads) AS all_bads, sum(goods) AS all_goods
 FROM sm_runs_ties',v[177],'
 ),
-sm_runs_running ',v[113],'*,
+sm_runs_running ',v[112],'*,
 sum(bads) OVER (',v[173],v[175],'ORDER BY low ',v[176],' ',v[149],'cum_bads,
 sum(goods) OVER (',v[173],v[175],'ORDER BY low ',v[176],' ',v[149],'cum_goods
 FROM sm_runs_ties
 ),
-sm_runs ',v[113],'r.*, low AS high, all_bads, all_goods
+sm_runs ',v[112],'r.*, low AS high, all_bads, all_goods
 FROM sm_runs_running AS r JOIN sm_runs_totals AS t ON ',if(v[174],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
 AND ',' AND ')),'r.',x1,' IS NOT DISTINCT FROM t.',x1) for x1,i1 in v[141]],'string_agg',''),'
 ),
-sm_bands_kinds ',v[113],v[165],'sm_kind, ',if(v[87],concat('CASE WHEN sm_band ',v[120],'sm_band
+sm_bands_kinds ',v[112],v[165],'sm_kind, ',if(v[84],concat('CASE WHEN sm_band ',v[120],'sm_band
 WHEN sm_side = 1 AND sm_score <> sm_sole1 THEN 0 WHEN sm_side = 1 THEN 1 + ',if(v[178],concat('
-',v[179],'sm_cuts1[5',v[180],'sm_cuts1[7',v[180],'sm_cuts1[8',v[182],v[183],v[181],v[184],'sm_cuts1[2',v[180],'sm_cuts1[3',v[182],v[185],v[181],v[186],'END'),concat('CASE WHEN sm_cuts1',v[187],'sm_cuts1[8',v[180],'sm_cuts1[12',v[180],'sm_cuts1[14',v[182],v[188],v[181],v[189],'sm_cuts1[10',v[182],v[190],'sm_cuts1[',v[191],'sm_cuts1[4',v[180],'sm_cuts1[6',v[182],'[',v[192],'sm_cuts1[',v[193],'sm_cuts1[2',v[182],'[',v[194],v[181],v[195],v[181],v[196])),'
+',v[179],'sm_cuts1[5',v[180],'sm_cuts1[7',v[180],'sm_cuts1[8',v[182],v[183],v[181],v[184],'sm_cuts1[2',v[180],'sm_cuts1[3',v[182],v[185],v[181],v[186],'END'),concat('CASE WHEN sm_cuts1',v[187],'sm_cuts1[8',v[180],'sm_cuts1[12',v[180],'sm_cuts1[14',v[182],v[188],v[181],v[189],'sm_cuts1[10',v[182],v[190],'sm_cuts1[',v[136],v[191],'sm_cuts1[4',v[180],'sm_cuts1[6',v[182],v[192],'sm_cuts1[5] THEN 5 ELSE 4 ',v[191],'sm_cuts1[2',v[182],v[193],v[181],v[186],'END END',v[194],v[181],v[195])),'
 WHEN sm_score <> sm_sole2 THEN 0 ELSE 1 + ',if(v[178],concat('
-',v[179],'sm_cuts2[5',v[180],'sm_cuts2[7',v[180],'sm_cuts2[8',v[198],v[183],v[197],v[184],'sm_cuts2[2',v[180],'sm_cuts2[3',v[198],v[185],v[197],v[186],'END'),concat('CASE WHEN sm_cuts2',v[187],'sm_cuts2[8',v[180],'sm_cuts2[12',v[180],'sm_cuts2[14',v[198],v[188],v[197],v[189],'sm_cuts2[10',v[198],v[190],'sm_cuts2[',v[191],'sm_cuts2[4',v[180],'sm_cuts2[6',v[198],'[',v[192],'sm_cuts2[',v[193],'sm_cuts2[2',v[198],'[',v[194],v[197],v[195],v[197],v[196])),' END'),if(v[34],concat('coalesce(sm_band, ',v[136],'INTEGER))'),'sm_band')),' AS band,
+',v[179],'sm_cuts2[5',v[180],'sm_cuts2[7',v[180],'sm_cuts2[8',v[197],v[183],v[196],v[184],'sm_cuts2[2',v[180],'sm_cuts2[3',v[197],v[185],v[196],v[186],'END'),concat('CASE WHEN sm_cuts2',v[187],'sm_cuts2[8',v[180],'sm_cuts2[12',v[180],'sm_cuts2[14',v[197],v[188],v[196],v[189],'sm_cuts2[10',v[197],v[190],'sm_cuts2[',v[136],v[191],'sm_cuts2[4',v[180],'sm_cuts2[6',v[197],v[192],'sm_cuts2[5] THEN 5 ELSE 4 ',v[191],'sm_cuts2[2',v[197],v[193],v[196],v[186],'END END',v[194],v[196],v[195])),' END'),if(v[34],concat('coalesce(sm_band, ',v[135],'INTEGER))'),'sm_band')),' AS band,
 sum(sm_weight * sm_approved) AS approved',v[147],v[168],v[169],v[146],v[170],v[146],v[168],'(1 - sm_bad)), 0) AS goods_q
-FROM sm_applications',if(v[87],' CROSS JOIN sm_edges',''),'
+FROM sm_applications',if(v[84],' CROSS JOIN sm_edges',''),'
 GROUP BY ALL
 ),
-sm_bands ',v[113],v[165],'band, sum(bads + goods) AS n',v[200],'< 2 THEN bads + goods ELSE 0 END) AS scored,
+sm_bands ',v[112],v[165],'band, sum(bads + goods) AS n',v[199],'< 2 THEN bads + goods ELSE 0 END) AS scored,
 sum(approved) AS approved,
-sum(bads) AS bads',v[200],'= 0 THEN goods ELSE 0 END) AS goods,
+sum(bads) AS bads',v[199],'= 0 THEN goods ELSE 0 END) AS goods,
 sum(bads_q + goods_q) AS n_q,
-sum(bads_q) AS bads_q',v[200],'= 0 THEN goods_q ELSE 0 END) AS goods_q
+sum(bads_q) AS bads_q',v[199],'= 0 THEN goods_q ELSE 0 END) AS goods_q
 FROM sm_bands_kinds GROUP BY ALL
 UNION ALL BY NAME
 SELECT ',list_aggr(v[141],'string_agg',', '),', max(gap) AS gap,
@@ -10362,56 +10356,56 @@ FROM (SELECT *,
 abs(cum_bads / nullif(all_bads, 0) - cum_goods / nullif(all_goods, 0)) AS gap,
 CAST(',if(v[38],'low','high'),' AS DOUBLE) AS cutoff FROM sm_runs) GROUP BY ALL
 ),
-sm_slots ',v[123],'dense_rank() OVER (',v[201],v[203],'ORDER BY band NULLS LAST) AS slot,',if(v[202],'
-',''),' dense_rank() OVER (',v[201],v[203],'ORDER BY band DESC NULLS FIRST) AS slots_left,
+sm_slots ',v[123],'dense_rank() OVER (',v[200],v[202],'ORDER BY band NULLS LAST) AS slot,',if(v[201],'
+',''),' dense_rank() OVER (',v[200],v[202],'ORDER BY band DESC NULLS FIRST) AS slots_left,
 row_number() OVER (',v[173],v[175],'ORDER BY band) = 1 AS stands_in
 FROM sm_bands
 ),
-sm_cells ',v[113],v[165],'CASE WHEN i = 0 THEN slot ELSE i END AS slot, max(gap) AS gap',v[204],'n ',v[205],'n, coalesce(sum(scored ',v[205],'scored',v[204],'approved ',v[205],'approved, coalesce(sum(bads ',v[205],'bads',v[204],'goods ',v[205],'goods, coalesce(sum(n_q ',v[205],'n_q',v[204],'bads_q ',v[205],'bads_q, coalesce(sum(goods_q ',v[205],'goods_q,
-        sum(ordered_pairs * ',v[206],'ordered_pairs, sum(bads_xx * ',v[206],'bads_xx,
-        sum(bads_xy * ',v[206],'bads_xy, sum(bads_yy * ',v[206],'bads_yy,
-        sum(goods_xx * ',v[206],'goods_xx, sum(goods_xy * ',v[206],'goods_xy,
-        sum(goods_yy * ',v[206],'goods_yy
-FROM sm_slots ',v[207],'CASE WHEN stands_in THEN slot + slots_left - 1 ELSE 0 END)) AS counted (i)
+sm_cells ',v[112],v[165],'CASE WHEN i = 0 THEN slot ELSE i END AS slot, max(gap) AS gap',v[203],'n ',v[204],'n, coalesce(sum(scored ',v[204],'scored',v[203],'approved ',v[204],'approved, coalesce(sum(bads ',v[204],'bads',v[203],'goods ',v[204],'goods, coalesce(sum(n_q ',v[204],'n_q',v[203],'bads_q ',v[204],'bads_q, coalesce(sum(goods_q ',v[204],'goods_q,
+        sum(ordered_pairs * ',v[205],'ordered_pairs, sum(bads_xx * ',v[205],'bads_xx,
+        sum(bads_xy * ',v[205],'bads_xy, sum(bads_yy * ',v[205],'bads_yy,
+        sum(goods_xx * ',v[205],'goods_xx, sum(goods_xy * ',v[205],'goods_xy,
+        sum(goods_yy * ',v[205],'goods_yy
+FROM sm_slots ',v[206],'CASE WHEN stands_in THEN slot + slots_left - 1 ELSE 0 END)) AS counted (i)
 GROUP BY ',v[165],'CASE WHEN i = 0 THEN slot ELSE i END
 ),
-sm_compared ',v[123],'bads + goods AS known',v[209],'n ',v[210],v[211],') AS reference_n',v[209],'scored ',v[210],v[211],') AS reference_scored',v[209],'bads + goods ',v[210],v[211],') AS reference_known',v[209],'bads ',v[210],v[211],') AS reference_bads,
-sum(n) OVER (',v[173],') AS all_n',v[209],'n ',v[210],v[201],') AS all_reference_n,
-sum(n_q) OVER (',v[173],') AS all_n_q',v[209],'n_q ',v[210],v[201],') AS all_reference_n_q,
-',v[199],v[212],v[173],')
-/ ',v[199],v[213],v[173],') AS bads_weight,
-',v[199],v[214],v[173],')
-/ ',v[199],v[215],v[173],') AS goods_weight,
-',v[216],v[212],v[201],')
-/ ',v[216],v[213],v[201],') AS reference_bads_weight,
-',v[216],v[214],v[201],')
-/ ',v[216],v[215],v[201],') AS reference_goods_weight
+sm_compared ',v[123],'bads + goods AS known',v[208],'n ',v[209],v[210],') AS reference_n',v[208],'scored ',v[209],v[210],') AS reference_scored',v[208],'bads + goods ',v[209],v[210],') AS reference_known',v[208],'bads ',v[209],v[210],') AS reference_bads,
+sum(n) OVER (',v[173],') AS all_n',v[208],'n ',v[209],v[200],') AS all_reference_n,
+sum(n_q) OVER (',v[173],') AS all_n_q',v[208],'n_q ',v[209],v[200],') AS all_reference_n_q,
+',v[198],v[211],v[173],')
+/ ',v[198],v[212],v[173],') AS bads_weight,
+',v[198],v[213],v[173],')
+/ ',v[198],v[214],v[173],') AS goods_weight,
+',v[215],v[211],v[200],')
+/ ',v[215],v[212],v[200],') AS reference_bads_weight,
+',v[215],v[213],v[200],')
+/ ',v[215],v[214],v[200],') AS reference_goods_weight
 FROM sm_cells
 ),
-sm_shares ',v[125],'n = 0 AND reference_n > 0 AND all_n ',v[217],v[218],'), reference_n / all_reference_n / 2)
+sm_shares ',v[125],'n = 0 AND reference_n > 0 AND all_n ',v[216],v[217],'), reference_n / all_reference_n / 2)
 ELSE (n',v[152],'END AS own_share,
-CASE WHEN reference_n = 0 AND n > 0 AND all_reference_n ',v[217],v[219],'), n / all_n / 2)
+CASE WHEN reference_n = 0 AND n > 0 AND all_reference_n ',v[216],v[218],'), n / all_n / 2)
 ELSE (reference_n) / nullif(all_reference_n, 0) END AS reference_share,
-',v[222],') AS observations,
-(bads / ',v[223],'+ reference_bads / ',v[221],'))
-/ nullif(',v[222],'), 0) AS pooled
+',v[221],') AS observations,
+(bads / ',v[222],'+ reference_bads / ',v[220],'))
+/ nullif(',v[221],'), 0) AS pooled
 FROM sm_compared
 ),
 sm_expected ',v[123],'coalesce(known * (reference_bads / nullif(reference_known, 0)), bads) AS expected_bads,
 coalesce(scored * (reference_known / nullif(reference_scored, 0)), known) AS due,
 known * pooled * (1 - pooled) / (1 - 1 / greatest(observations, 2)) * (
-(',v[223],'* (1 - pooled)
+(',v[222],'* (1 - pooled)
 + coalesce(goods_weight, bads_weight) * pooled)
-+ known / nullif(reference_known, 0) * (',v[221],') * (1 - pooled)
++ known / nullif(reference_known, 0) * (',v[220],') * (1 - pooled)
 + coalesce(reference_goods_weight, reference_bads_weight) * pooled)) AS gap_variance
 FROM sm_shares
 ),
-sm_sums ',v[113],v[165],'sum(n) AS applications, sum(reference_n) AS reference_applications, 0 AS excluded, max(gap) AS gap,
+sm_sums ',v[112],v[165],'sum(n) AS applications, sum(reference_n) AS reference_applications, 0 AS excluded, max(gap) AS gap,
 sum((own_share - reference_share) * ln(nullif(own_share, 0) / nullif(reference_share, 0))) AS psi, sum(due) AS due,
 greatest(count(CASE WHEN n + reference_n > 0 THEN 1 END) - 1, 1) AS freedom, sum(expected_bads) AS expected_bads,
-max(1 / (1 / nullif(',v[218],', 0)
- + 1 / nullif(',v[219],', 0))) AS information,
-sum(',v[220],')) AS trials, ',v[199],'known > 0 THEN gap_variance END) AS gap_variance,
+max(1 / (1 / nullif(',v[217],', 0)
+ + 1 / nullif(',v[218],', 0))) AS information,
+sum(',v[219],')) AS trials, ',v[198],'known > 0 THEN gap_variance END) AS gap_variance,
 sum(scored) AS scored, sum(approved) AS approved, sum(bads) AS bads, sum(goods) AS goods,
 sum(n_q) AS n_q, sum(bads_q) AS bads_q, sum(goods_q) AS goods_q, sum(ordered_pairs) AS ordered_pairs,
 sum(bads_xx) AS bads_xx, sum(bads_xy) AS bads_xy, sum(bads_yy) AS bads_yy, sum(goods_xx) AS goods_xx,
@@ -10420,27 +10414,27 @@ FROM sm_expected',v[177],'
 ),
 sm_areas ',v[125],'bads > 0 AND goods > 0 THEN greatest(least(ordered_pairs / (bads * goods), 1), 0) END AS auc FROM sm_sums
 ),
-sm_spreads ',v[125],'2 * bads_xy * (1 - auc) * (auc) < ',v[224],v[225],v[224],'- 2 * bads_xy * (1 - auc) * (auc) ELSE 0 END AS bad_spread,
-CASE WHEN 2 * goods_xy * auc * (1 - auc) < ',v[226],v[225],v[226],'- 2 * goods_xy * auc * (1 - auc) ELSE 0 END AS good_spread
+sm_spreads ',v[125],'2 * bads_xy * (1 - auc) * (auc) < ',v[223],v[224],v[223],'- 2 * bads_xy * (1 - auc) * (auc) ELSE 0 END AS bad_spread,
+CASE WHEN 2 * goods_xy * auc * (1 - auc) < ',v[225],v[224],v[225],'- 2 * goods_xy * auc * (1 - auc) ELSE 0 END AS good_spread
 FROM sm_areas
 ),
-sm_figures ',v[113],v[165],'bads + goods AS n, bads, goods, bads_q, goods_q, excluded, auc,
+sm_figures ',v[112],v[165],'bads + goods AS n, bads, goods, bads_q, goods_q, excluded, auc,
 applications, reference_applications, scored, approved, psi, freedom, information, trials,
 expected_bads, gap_variance, due,
-sqrt(CASE WHEN ',v[227],') > 1 + 1e-9
-THEN bad_spread / bads / bads / (1 - 1 / (',v[227],'))) END
-+ CASE WHEN ',v[228],') > 1 + 1e-9
-THEN good_spread / goods / goods / (1 - 1 / (',v[228],'))) END) AS auc_se,
+sqrt(CASE WHEN ',v[226],', 0) > 1 + 1e-9
+THEN bad_spread / bads / bads / (1 - 1 / (',v[226],', 0))) END
++ CASE WHEN ',v[227],') > 1 + 1e-9
+THEN good_spread / goods / goods / (1 - 1 / (',v[227],'))) END) AS auc_se,
 CASE WHEN bads > 0 AND goods > 0 THEN CASE WHEN gap < 1e-12 THEN 0 ELSE least(gap, 1) END END AS ks,
 CASE WHEN bads + goods = 0 THEN ''no rows'' WHEN auc IS NULL THEN ''one class'' WHEN auc < 0.5 - 1e-12 THEN ''reversed'' END AS note
 FROM sm_spreads
 ),
-sm_beside ',v[123],v[229],'AS sparsity, bads / nullif(n, 0) AS bad_rate,
-max',v[208],'auc END) OVER (',v[201],') AS reference_auc,',if(v[202],'
-',' '),'max',v[208],'ks END) OVER (',v[201],') AS reference_ks,
-max',v[208],v[229],'END) OVER (',v[201],') AS reference_sparsity,
-max',v[208],'trials END) OVER (',v[201],') AS reference_trials,
-max',v[208],'bads / nullif(n, 0) END) OVER (',v[201],') AS reference_rate
+sm_beside ',v[123],v[228],v[229],'AS sparsity, bads / nullif(n, 0) AS bad_rate,
+max',v[207],'auc END) OVER (',v[200],') AS reference_auc,',if(v[201],'
+',' '),'max',v[207],'ks END) OVER (',v[200],') AS reference_ks,
+max',v[207],v[228],v[229],'END) OVER (',v[200],') AS reference_sparsity,
+max',v[207],'trials END) OVER (',v[200],') AS reference_trials,
+max',v[207],'bads / nullif(n, 0) END) OVER (',v[200],') AS reference_rate
 FROM sm_figures
 ),
 sm_changes ',v[123],'reference_ks - CASE WHEN (reference_auc - 0.5) * (auc - 0.5) < 0 THEN -ks ELSE ks END AS ks_fall, 2 * reference_auc - 1 AS reference_gini,
@@ -10457,10 +10451,10 @@ greatest(bads - expected_bads * shortfall, CASE WHEN shortfall = 1 THEN expected
 bads * (n - expected_bads) AS odds_up, expected_bads * (n * shortfall - bads) AS odds_down
 FROM sm_changes
 ),
-sm_tested ',v[113],v[143],'period, applications, n, bads, bad_rate, auc, auc_low, auc_high, ks, reference_ks, psi, freedom, information, note AS remark,
+sm_tested ',v[112],v[143],'period, applications, n, bads, bad_rate, auc, auc_low, auc_high, ks, reference_ks, psi, freedom, information, note AS remark,
 ks / nullif(reference_ks, 0) - 1 AS ks_change, gini, reference_gini,
 CASE WHEN abs(reference_gini) > 1e-12 THEN (gini - reference_gini) / abs(reference_gini) END AS gini_change,
-',if(v[48],v[91],'approved / nullif(scored, 0)'),' AS approval_rate, n / nullif(scored, 0) AS outcome_share, shortfall > 1 AS pending,
+',if(v[48],v[88],'approved / nullif(scored, 0)'),' AS approval_rate, n / nullif(scored, 0) AS outcome_share, shortfall > 1 AS pending,
 CASE WHEN reference_rate ',v[120],'expected_bads END AS expected_bads,
 CASE WHEN y > 37 THEN 0 WHEN y ',v[230],'y)) / 2 + sign(y',v[231],'y) < 7.4 ',v[232],'y',v[233],'y) * exp(-y * y ',v[234],v[235],v[236],v[235],'2.25e0) / (4.5e0 + y * y',v[237],v[235],v[238],v[235],'10.89e0) / (21.78e0 + y * y)
 ',v[239],v[235],v[240],v[235],'26.01e0) / (52.02e0 + y * y))) END AS ks_p_value,
@@ -10474,15 +10468,15 @@ WHEN ks_fall IS NULL OR least(trials * bad_rate, reference_trials * reference_ra
 FROM sm_distances
 ),
 sm_psi_terms ',v[123],'sqrt(abs(psi * information)) AS root
-FROM sm_tested ',v[207],'CAST(floor(freedom / 2e0) AS INTEGER))) AS counted (i)
+FROM sm_tested ',v[206],'CAST(floor(freedom / 2e0) AS INTEGER))) AS counted (i)
 ),
-sm_psi_logs ',v[123],v[199],'i = 0 THEN mod(freedom, 2) * (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
+sm_psi_logs ',v[123],v[198],'i = 0 THEN mod(freedom, 2) * (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
 ELSE 2 * ln(greatest(root, 1e-100)) - ln(CAST(2 * i + mod(freedom, 2) AS DOUBLE)) END)
 OVER (',v[242],if((len(v[166])>0),' ',''),'ORDER BY i) AS tail_log
 FROM sm_psi_terms
 ),
 sm_psi ',v[125],'root ',v[120],'least(1,
-',v[199],'2 * i + 2 <= freedom AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[166])>1),'
+',v[198],'2 * i + 2 <= freedom AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[166])>1),'
 ',''),' OVER (',v[242],')
 + 2 * mod(freedom, 2) * CASE WHEN root > 37 THEN 0 WHEN root ',v[230],'root)) / 2 + sign(root',v[231],'root) < 7.4 ',v[232],'root',v[233],'root) * exp(-root * root ',v[234],v[243],v[236],v[243],'2.25e0) / (4.5e0 + root * root',v[237],v[243],v[238],v[243],'10.89e0) / (21.78e0 + root * root)
 ',v[239],v[243],v[240],v[243],'26.01e0) / (52.02e0 + root * root))) END
@@ -10497,7 +10491,7 @@ sm_result ',v[123],'degraded OR shifted OR risk_shifted AS alarm,
 CASE WHEN psi < 0.1 THEN ''stable'' WHEN psi < 0.25 THEN ''moderate'' WHEN psi >= 0.25 THEN ''major'' END AS shift,
 coalesce(unjudged, CASE WHEN degraded AND shifted THEN ''model failure'' WHEN degraded THEN ''degraded'' WHEN shifted THEN ''population shift''
 WHEN risk_shifted THEN ''risk shift'' WHEN pending THEN ''outcomes pending'' ELSE ''stable'' END) AS verdict,
-CASE WHEN unjudged ',v[74],'shifted THEN ''population shift'' WHEN unjudged ',v[74],'risk_shifted THEN ''risk shift''
+CASE WHEN unjudged ',v[72],'shifted THEN ''population shift'' WHEN unjudged ',v[72],'risk_shifted THEN ''risk shift''
 WHEN unjudged IS NULL AND ks > CAST(''',replace(v[45],'''',''''''),''' AS DOUBLE) THEN ''possible leakage'' ELSE remark END AS note
 FROM sm_alarms
 )
@@ -10514,97 +10508,99 @@ FROM sm_result
 '),''))) for v in [row(v[1],v[2],'sqlmetrics: window is ','. Give a whole number.',v[3],'sqlmetrics: bins is ',try_cast("max_ks_drop"::TEXT AS DOUBLE),'sqlmetrics: max_ks_drop is ','. Give a number.',v[4],v[5],'sqlmetrics: max_psi is ',v[6],v[7],'sqlmetrics: alpha is ',v[8],try_cast(v[8] AS INT8),'sqlmetrics: min_bads is ',v[9],v[10],'sqlmetrics: leakage_ks is ',v[11],'. Give it in quotes, as text.',v[12],(v[12] ISNULL),try_cast("max_odds_change"::TEXT AS DOUBLE),'sqlmetrics: max_odds_change is ',try_cast("min_outcomes"::TEXT AS DOUBLE),'sqlmetrics: min_outcomes is ',v[13],'. Give a whole number from 1 to 1,000.',v[14],v[15],v[16],v[17],v[18],v[19],v[20],(v[19]='good'),v[21],if(v[4],'0.25',concat(v[5])),'. Give a number from 0 to 1000.','. Give a number from 0 to 1.',v[22],if(v[9],'0.75',concat(v[10])),v[23],("every"::TEXT),v[24],v[25],v[26],v[27],'sqlmetrics: the cut-off ',(v[25] AND v[27]),v[28],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[28]]],v[29],v[30],v[31],v[32],v[33],v[34],((v[34]<0) OR (v[34]>2000)),(len(list_filter(v[33],lambda x1,i1:(list_position(v[33],v[33][i1])=i1)))<v[34]),if(v[17],'','_unbanded'),'MATERIALIZED (
 SELECT
 ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_g',i1,',
-') for x1,i1 in v[33]],'string_agg',''),v[35],v[37],v[38],v[41],v[42],v[45],v[47],v[53],v[54],if(v[36],concat('NOT ',v[40],v[49],v[50],v[51],'IN (',v[52],'))'),if(v[16],concat('nullif(',v[51],'IS NOT NULL'),concat(v[35],v[38],'IN (''FLOAT'', ''DOUBLE'') THEN ("sm score") ',v[53],'NOT (NOT (isfinite(CAST',v[54],')) OR isinf(CAST',v[54],')))) ELSE ("sm score") IS NOT NULL END'))),' THEN CASE
-WHEN abs(TRY_CAST',')) >= 9007199254740992 AND ','NOT IN (''FLOAT'', ''DOUBLE'')
-',v[57],v[58],')
+') for x1,i1 in v[33]],'string_agg',''),v[35],v[40],v[41],v[44],v[46],v[52],v[53],if(v[36],concat('NOT ',v[39],v[48],v[49],v[50],'IN (',v[51],'))'),if(v[16],concat('nullif(',v[50],'IS NOT NULL'),concat(v[37],'score")) IN (''FLOAT'', ''DOUBLE'') THEN ("sm score") ',v[52],'NOT (NOT (isfinite(CAST',v[53],')) OR isinf(CAST',v[53],')))) ELSE ("sm score") IS NOT NULL END'))),' THEN CASE
+WHEN abs(TRY_CAST',')) >= 9007199254740992 AND typeof(("sm score")) NOT IN (''FLOAT'', ''DOUBLE'')
+',v[56],v[57],')
 || '' is too large to compare exactly. Subtract a constant from it.'')
 ELSE CAST(',if(v[16],concat('CASE',list_aggr([concat('
-WHEN ',v[40],if((x1[2] ISNULL),v[41],if((((fmod(x1[2],1)=0) AND (x1[2]<1e+15)) AND (x1[2]>(-1e+15))),concat(try_cast(trunc(x1[2]) AS INT8)),concat(v[35],v[42],v[43],x1[2],v[44],v[45],v[43],x1[2],v[46],v[47],v[43],x1[2],v[48]))),v[50],v[51],'IN (',if(((NOT (x1[2] ISNULL)) AND (x1[2]=1)),'''1'', ''true''',if(((NOT (x1[2] ISNULL)) AND (x1[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[1],'''',''''''),'''))'))),')) THEN ',i1) for x1,i1 in v[15]],'string_agg',''),'
-WHEN ',if(v[36],concat('NOT ',v[40],v[49],v[50],v[51],'IN (',v[52],')) AND '),''),'nullif(',v[51],'IS NOT NULL
-',v[57],'score '' || "sm score name" || '' has the value "'' || ',v[58],') || ''",''
-|| '' which is not among the grades. Add it, or filter those rows out.'') END'),concat(v[59],'("sm score")',v[60],'("sm score")
-ELSE ',v[55],'''score '' || "sm score name" || '' is '' || ',v[38],'|| '', such as '' || coalesce(',v[58],'), ''NULL'')
+WHEN ',v[39],if((x1[2] ISNULL),v[40],if((((fmod(x1[2],1)=0) AND (x1[2]<1e+15)) AND (x1[2]>(-1e+15))),concat(try_cast(trunc(x1[2]) AS INT8)),concat(v[41],v[42],x1[2],v[43],v[44],v[42],x1[2],v[45],v[46],v[42],x1[2],v[47]))),v[49],v[50],'IN (',if(((NOT (x1[2] ISNULL)) AND (x1[2]=1)),'''1'', ''true''',if(((NOT (x1[2] ISNULL)) AND (x1[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[1],'''',''''''),'''))'))),')) THEN ',i1) for x1,i1 in v[15]],'string_agg',''),'
+WHEN ',if(v[36],concat('NOT ',v[39],v[48],v[49],v[50],'IN (',v[51],')) AND '),''),'nullif(',v[50],'IS NOT NULL
+',v[56],'score '' || "sm score name" || '' has the value "'' || ',v[57],') || ''",''
+|| '' which is not among the grades. Add it, or filter those rows out.'') END'),concat(v[58],'("sm score")',v[59],'THEN ("sm score")
+ELSE ',v[54],'''score '' || "sm score name" || '' is '' || typeof(("sm score")) || '', such as '' || coalesce(',v[57],'), ''NULL'')
 || ''. Cast it to a number, or give its grades.'') END')),' AS DOUBLE) END END AS sm_score,
-CASE',list_aggr([concat(' WHEN ',v[40],if((x1[3] ISNULL),v[41],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[35],v[42],v[43],x1[3],v[44],v[45],v[43],x1[3],v[46],v[47],v[43],x1[3],v[48]))),v[50],v[51],'IN (',if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))'))),')) THEN -',(i1+1),'
-') for x1,i1 in v[21]],'string_agg',''),' WHEN NOT coalesce(',v[61],if(if(v[62],v[62],v[18]),'',concat(list_aggr([concat('
-WHEN CAST',v[54],') < CASE WHEN ',v[42],v[43],x1,v[44],v[45],v[43],x1,v[46],v[47],v[43],x1,''' AS DOUBLE) END THEN ',i1) for x1,i1 in v[14]],'string_agg',''),' ELSE ',v[13])),if(v[17],' AS sm_band,',' AS sm_code,'),replace(("period"::TEXT),'"','""'),'CAST(NULL AS DOUBLE)',if(v[16],concat(list_aggr([if((lower(regexp_replace(x1[1],'^\s+|\s+$','','g'))=v[30]),concat(v[43],i1,v[44]),'') for x1,i1 in v[15]],'string_agg','')),concat(v[43],v[32],v[44])),concat('
-',v[37],v[63],')',concat(') OR isinf(',v[63],')'),concat(') THEN ',v[63],') END AS sm_weight,
+CASE',list_aggr([concat(' WHEN ',v[39],if((x1[3] ISNULL),v[40],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[41],v[42],x1[3],v[43],v[44],v[42],x1[3],v[45],v[46],v[42],x1[3],v[47]))),v[49],v[50],'IN (',if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))'))),')) THEN -',(i1+1),'
+') for x1,i1 in v[21]],'string_agg',''),' WHEN NOT coalesce(',v[60],if(if(v[61],v[61],v[18]),'',concat(list_aggr([concat('
+WHEN CAST',v[53],') < ',v[41],v[42],x1,v[43],v[44],v[42],x1,v[45],v[46],v[42],x1,''' AS DOUBLE) END THEN ',i1) for x1,i1 in v[14]],'string_agg',''),' ELSE ',v[13])),if(v[17],' AS sm_band,',' AS sm_code,'),replace(("period"::TEXT),'"','""'),'CAST(NULL AS DOUBLE)',if(v[16],concat(list_aggr([if((lower(regexp_replace(x1[1],'^\s+|\s+$','','g'))=v[30]),concat(v[42],i1,v[43]),'') for x1,i1 in v[15]],'string_agg','')),concat(v[42],v[32],v[43])),v[63],concat('
+CASE WHEN ',concat('isfinite(',v[62],')'),concat(') OR isinf(',v[62],')'),concat(') THEN ',v[62],') END AS sm_weight,
 "sm label" AS sm_label,
-'),concat('CASE WHEN CASE WHEN isfinite(',v[63],')) OR isinf(',v[63],')) THEN ',v[63],') END <> 0
+'),concat(v[35],v[63],v[62],')) OR isinf(',v[62],')) THEN ',v[62],') END <> 0
 THEN ')),if(v[66],concat(v[35],v[67],list_aggr(v[68][1],'string_agg',''),v[69],v[70],v[71],')) THEN 1
-WHEN ',v[67],list_aggr(v[68][2],'string_agg',''),v[69],v[70],v[72],')) THEN 0 END'),concat(if(v[73],concat('CAST(',if((len(v[65])>0),'NOT ',''),v[67],list_aggr(v[68][3],'string_agg',''),v[69],v[70],v[74],'))'),concat('CAST(',v[59],'("sm label")',v[75],'("sm label") AS BIGINT) = 1 ELSE ',v[67],'1),
+WHEN ',v[67],list_aggr(v[68][2],'string_agg',''),v[69],v[70],v[72],')) THEN 0 END'),concat(if(v[73],concat('CAST(',if((len(v[65])>0),'NOT ',''),v[67],list_aggr(v[68][3],'string_agg',''),v[69],v[70],v[74],'))'),concat('CAST(',v[58],'("sm label")',v[75],'("sm label") AS BIGINT) = 1 ELSE ',v[67],'1),
 nullif(lower',v[70],'''1'', ''true'')) END')),' AS INTEGER)')),v[76],if(v[73],(NOT v[66]),v[73]),concat(' WHEN min',v[77]),concat(')) <> max',v[77],'))
-',v[56],'''label ',v[78]),concat(v[79],'values '' || ',v[80],''' besides the '),if(v[64],'bad','good'),' ones. Give both bad and good; other values are then left out.'')',concat(' WHEN count(sm_stray) > 0
-',v[57],'label ',v[78]),concat(v[79],'value '' || ',v[80],''''),if(v[64],' in both bad and good. Give it in one.',', which is not 0, 1, true or false. Name the bad values with bad, and the good ones with good.'),'
+',v[55],'''label ',v[78]),concat(v[79],'values '' || ',v[80],''' besides the '),if(v[64],'bad','good'),' ones. Give both bad and good; other values are then left out.'')',concat(' WHEN count(sm_stray) > 0
+',v[56],'label ',v[78]),concat(v[79],'value '' || ',v[80],''''),if(v[64],' in both bad and good. Give it in one.',', which is not 0, 1, true or false. Name the bad values with bad, and the good ones with good.'),'
 WHEN min(sm_weight) < 0 OR max(sm_weight) = CAST(''Infinity'' ',concat('AS DOUBLE)
-',v[56],'''weight '' || (SELECT "sm weight name" FROM "sm '),concat(v[79],'value ''
+',v[55],'''weight '' || (SELECT "sm weight name" FROM "sm '),concat(v[79],'value ''
 || CAST(','CASE WHEN min(sm_weight) < 0 THEN min(sm_weight) ELSE max(sm_weight) END AS VARCHAR)
 ','|| ''. A weight cannot be negative or infinite: correct those rows or filter them out.'')
 ELSE 0 END = 0 AS passed
 FROM (
 SELECT CAST(sm_label AS VARCHAR) AS sm_stray
-FROM (SELECT DISTINCT sm_label FROM '),if(v[66],concat(v[81],list_aggr(v[68][4],'string_agg',''),'),
+FROM (SELECT DISTINCT sm_label FROM '),if(v[66],concat('coalesce(',v[81],list_aggr(v[68][4],'string_agg',''),'),
 ',v[82],v[71],'))
-AND ',v[81],list_aggr(v[68][5],'string_agg',''),'),
-',v[82],v[72],'))'),if(v[73],concat('NOT ',v[81],list_aggr(v[68][6],'string_agg',''),'),
-',v[82],v[74],'))'),concat(v[59],'sm_label',v[75],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT ',v[81],'0, 1),
+AND coalesce(',v[81],list_aggr(v[68][5],'string_agg',''),'),
+',v[82],v[72],'))'),if(v[73],concat('NOT coalesce(',v[81],list_aggr(v[68][6],'string_agg',''),'),
+',v[82],v[74],'))'),concat(v[58],'sm_label',v[75],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT coalesce(',v[81],'0, 1),
 ',v[82],'''0'', ''false'', ''1'', ''true'')) END'))),'
 UNION ALL BY NAME SELECT sm_weight FROM ','_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-',(v[12]::TEXT),'sm_reference',v[83],'bin, kind, lower, upper, ','
+',(v[12]::TEXT),'reference','sm_reference',v[83],'bin, kind, lower, upper, ',v[84],'
 SELECT sm_feature, feature, ','
-CASE WHEN kind = ''range'' THEN CASE WHEN ',v[84],v[85],concat('(bin',v[85],'IS NULL
-THEN nullif('),v[86],''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','CROSS JOIN (SELECT i FROM generate_series(1, ',v[87],v[88],concat(v[87],v[35]),concat('NOT sm_worded AND type ',v[53],'abs('),v[89],'CASE WHEN sm_single AND ',v[90],v[91],v[92],concat('(CASE WHEN ',v[92]),concat(v[90],v[91],'kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',v[93],v[94],v[107],concat(concat('AS NOT MATERIALIZED (
-SELECT r.*, coalesce(CAST(nullif(least(sm_bin_of1[CASE WHEN sm_worded1 THEN CASE WHEN ',v[94],'VARCHAR) IS NULL ',v[96],'sm_texts1, ',v[94],'VARCHAR)),
-CASE WHEN sm_loose1 = 1 AND abs(',v[97],'END) < 9e15
-THEN coalesce(',v[95],'sm_numbers1, ',v[97],'END),
-CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[98],v[97],v[99],v[101],')
-WHEN sm_ranges1 > 0 ',v[56],'sm_name1 || '', such as "'' || ',v[94],'VARCHAR)
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) END ELSE CASE WHEN '),v[102],'END IS NULL OR (NOT (isfinite(',v[102],v[39],v[102],'END))) ',concat(v[96],'sm_numbers1, '),v[102],'END), ',concat(v[95],'sm_widened1, '),v[102],'END),
-CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + CASE WHEN sm_edges1[16] IS NULL THEN 
-CASE WHEN ',v[102],v[99],'8',v[103],'12',v[103],'14',v[104],v[102],v[99],'15] THEN 15 ELSE 14 ',v[105],v[102],v[99],'13] THEN 13 ELSE 12 ',v[106],v[102],v[99],'10',v[104],v[102],v[99],'11] THEN 11 ELSE 10 ',v[105],v[102],v[99],'9] THEN 9 ELSE 8 END ',v[106],v[102],v[99],'4',v[103],'6',v[104],v[102],v[99],'7] THEN 7 ELSE 6 ',v[105],v[102],v[99],'5] THEN 5 ELSE 4 ',v[106],v[102],v[99],'2',v[104],v[102],v[99],'3] THEN 3 ELSE 2 ',v[105],v[102],v[99],'1] ',v[107],'END END END',v[108],v[102],v[99],v[100],', 0), 0) END END) END END], 1000001), 1000001) AS BIGINT), NULL) AS sm_bin
+CASE WHEN kind = ''range'' THEN CASE WHEN ',v[85],v[86],concat('(bin',v[86],'IS NULL
+THEN nullif('),v[87],''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','CROSS JOIN (SELECT i FROM generate_series(1, ',v[88],v[89],concat(v[88],v[35]),concat('NOT sm_worded AND type ',v[52],'abs('),v[90],'CASE WHEN sm_single AND ',v[91],v[92],concat('(CASE WHEN ',v[92]),concat(v[91],'sm_feature = 1 AND kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',v[93],v[94],v[100],v[101],concat('AS NOT MATERIALIZED (
+SELECT r.*, coalesce(CAST(sm_bin_of1[CASE WHEN regexp_matches(typeof(sm_score)',v[84],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[95],'END IS NULL OR (NOT (isfinite(',v[95],v[38],v[95],'END))) ',v[97],'sm_numbers1, ',v[95],'END), ',v[96],'sm_widened1, ',v[95],'END),
+CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + ',v[58],'sm_score',v[59],'AND sm_edges1[16] IS NULL THEN 
+',v[98],'8] THEN 
+',v[98],'12] THEN 
+',v[98],'14] THEN ',v[98],'15] THEN 15 ELSE 14 END ELSE ',v[98],'13] THEN 13 ELSE 12 ',v[99],'10] THEN ',v[98],'11] THEN 11 ELSE 10 END ELSE ',v[98],v[100],v[99],'4] THEN 
+',v[98],'6] THEN ',v[98],'7] THEN 7 ELSE 6 END ELSE ',v[98],'5] THEN 5 ELSE 4 ',v[99],'2] THEN ',v[98],'3] THEN 3 ELSE 2 END ELSE ',v[98],'1] ',v[101],'END END END
+ELSE ',v[102],v[95],'END >= sm_edges1',v[103],'END END) END ELSE CASE WHEN ',v[94],'VARCHAR) IS NULL ',v[97],'sm_texts1, ',v[94],'VARCHAR)),
+CASE WHEN sm_loose1 = 1 AND abs(',v[104],'END) < 9e15
+THEN coalesce(',v[96],'sm_numbers1, ',v[104],'END),
+CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[102],v[104],'END >= sm_edges1',v[103],'END)
+WHEN sm_ranges1 > 0 ',v[55],'sm_name1 || '', such as "'' || ',v[94],'VARCHAR)
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) END END] AS BIGINT), NULL) AS sm_bin
 FROM '),concat('AS NOT ',v[76],'r.*, sm_band, sm_bands, sm_lower, sm_upper
 FROM '),'AS r LEFT JOIN sm_score_bands AS b ON b.sm_bin = r.sm_bin
 ),
-',v[109],v[110],list_aggr(v[110][1],'string_agg',''),concat('CASE WHEN sm_band ',v[86],'sm_score ','END AS sm_score,
+',v[105],v[106],list_aggr(v[106][1],'string_agg',''),concat('CASE WHEN sm_band ',v[87],'sm_score ','END AS sm_score,
 CASE WHEN sm_code < -1 THEN sm_code ELSE coalesce(sm_bin, -1) END AS sm_band, sm_weight, sm_bad
-FROM '),', CASE WHEN sm_score ',v[111],v[112],concat(', count(*) AS records',v[112],'(1 - sm_bad)',concat('), 0) AS goods',v[113],'sm_quantile_runs_bucketed ')),v[114],concat(v[93],'sm_bucket ASC ',v[114]),'*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ',') / nullif(all_n, 0) ','(SELECT passed FROM sm_quantile_runs_agreed)
-',concat(') OVER (PARTITION BY sm_slice ORDER BY low ASC ',v[114]),'typeof((SELECT "sm score" FROM "sm reference" LIMIT 0)) = ''FLOAT'' ',concat('AS REAL) AS VARCHAR',v[47]),'floor(log10((low - below) * 0.499)','power(CAST(10 AS DOUBLE), ','min(low) = max(high) THEN min(CASE WHEN ','((SELECT "sm score" FROM "sm source" LIMIT 0)) = ''FLOAT'' AND abs(',concat('low',v[89],'low AS REAL',v[47],'low END) END AS '),concat('edge',v[89],'edge AS REAL',v[47],'edge END ','ORDER BY low) FILTER (WHERE below IS NOT NULL) AS '),(v[2]>1),list_aggr(v[110][3],'string_agg',''),list_aggr(v[110][4],'string_agg',''),v[115],v[116],if(v[11],'','sm_weight * '),'sm_bad), 0) AS bads_q','(1 - sm_bad)), 0) AS goods',concat(', 0) AS goods_q',v[113]),'(SELECT sorting FROM sm_runs_plan)',list_aggr(v[116][2],'string_agg',''),v[117],if(v[117],' ',''),if(v[20],'DESC','ASC'),list_aggr(v[116][3],'string_agg',''),((v[13]-1)<=9),v[118],concat('] THEN 
-',v[118]),v[119],concat('] THEN ',v[118],v[119]),concat('[9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[118]),concat('[6] THEN 6 ELSE 5 END END ELSE 
-',v[118]),concat('[4] THEN 4 ELSE 3 END ELSE 2 END ELSE ',v[118]),v[120],concat('[16] IS NULL THEN 
-',v[118]),concat('[15] THEN 15 ELSE 14 END ELSE ',v[118]),concat('[13] THEN 13 ELSE 12 END END ELSE 
-',v[118]),concat('[11] THEN 11 ELSE 10 END ELSE ',v[118]),concat('9] THEN 9 ELSE 8 END END END ELSE 
-',v[118]),concat('7] THEN 7 ELSE 6 END ELSE ',v[118]),concat('5] THEN 5 ELSE 4 END END ELSE 
-',v[118]),concat('3] THEN 3 ELSE 2 END ELSE ',v[118]),concat(v[120],'END END',v[108],'sm_score >= '),concat('[',v[101]),v[121],concat('] THEN ',v[118],v[121]),v[122],concat(',
-',v[122],'sm_kind '),list_aggr(v[116][4],'string_agg',''),v[123],if(v[123],' ',''),',
-        coalesce(sum(','* (1 - sign(i))), 0) AS ','(1 - sign(i))) AS ','CROSS JOIN unnest(generate_series(0, ',v[124],concat(',
-sum',v[124]),'ELSE 0 END) OVER (',list_aggr(v[116][5],'string_agg',''),'bads > 0 THEN bads_q END) OVER (','bads > 0 THEN bads END) OVER (','goods > 0 THEN goods_q END) OVER (','goods > 0 THEN goods END) OVER (',concat(v[122],'sm_side = 2 AND '),'> 0
-THEN least(CAST(''0.5'' AS DOUBLE) / (','all_n * all_n / nullif(all_n_q, 0)','all_reference_n * all_reference_n / nullif(all_reference_n_q, 0)',v[126],v[127],concat(v[126],') + reference_known / ',v[127]),concat(v[125],') '),'(bads_xx * power(auc, 2) + bads_yy * power((1 - auc), 2)) ','* (1 - 1e-13)
-THEN ','(goods_xx * power(1 - auc, 2) + goods_yy * power(auc, 2)) ',v[128],v[129],concat('1 / nullif(',v[128],'), 0)
-+ 1 / nullif(',v[129],'), 0) '),'< -37 THEN 1 ELSE (1 - sign(',') * (
-CAST(CASE WHEN abs(',concat(v[107],'AS DOUBLE) / (1 + exp(7.404804896930611e0 * abs('),')))
+FROM '),', CASE WHEN sm_score ',v[107],v[108],concat(', count(*) AS records',v[108],'(1 - sm_bad)',concat('), 0) AS goods',v[109],'sm_quantile_runs_bucketed ')),v[110],concat(v[93],'sm_bucket ASC ',v[110]),'*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ',') / nullif(all_n, 0) ','(SELECT passed FROM sm_quantile_runs_agreed)
+',concat(') OVER (PARTITION BY sm_slice ORDER BY low ASC ',v[110]),v[111],concat('AS REAL) AS VARCHAR',v[46]),'floor(log10((low - below) * 0.499)','power(CAST(10 AS DOUBLE), ',v[112],concat('CASE WHEN min(low) = max(high) THEN min',v[112]),concat(v[113],'low',v[90],'low AS REAL',v[46],'low END) END AS '),concat(v[113],'edge',v[90],'edge AS REAL',v[46],'edge END ','ORDER BY low) FILTER (WHERE below IS NOT NULL) AS '),(v[2]>1),list_aggr(v[106][3],'string_agg',''),list_aggr(v[106][4],'string_agg',''),v[114],v[115],if(v[11],'','sm_weight * '),'sm_bad), 0) AS bads_q','(1 - sm_bad)), 0) AS goods',concat(', 0) AS goods_q',v[109]),'(SELECT sorting FROM sm_runs_plan)',list_aggr(v[115][2],'string_agg',''),v[116],if(v[116],' ',''),if(v[20],'DESC','ASC'),list_aggr(v[115][3],'string_agg',''),((v[13]-1)<=9),v[117],concat('] THEN 
+',v[117]),v[118],concat('] THEN ',v[117],v[118]),concat('[',v[100],'ELSE 7 ',v[119]),concat('[6] THEN 6 ELSE 5 END END ELSE 
+',v[117]),concat('[4] THEN 4 ELSE 3 END ELSE 2 ',v[119]),concat('[1] ',v[101],'END '),concat('[16] IS NULL THEN 
+',v[117]),concat('[15] THEN 15 ELSE 14 ',v[119]),concat('[13] THEN 13 ELSE 12 END END ELSE 
+',v[117]),concat('[11] THEN 11 ELSE 10 ',v[119]),concat('END END ELSE 
+',v[117]),concat('[7] THEN 7 ELSE 6 END ELSE ',v[117]),concat('[3] THEN 3 ELSE 2 END ELSE ',v[117]),concat('
+ELSE ',v[102],'sm_score >= '),concat(v[103],'END'),v[120],concat('] THEN ',v[117],v[120]),v[121],concat(',
+',v[121],'sm_kind '),list_aggr(v[115][4],'string_agg',''),v[122],if(v[122],' ',''),',
+        coalesce(sum(','* (1 - sign(i))), 0) AS ','(1 - sign(i))) AS ','CROSS JOIN unnest(generate_series(0, ',v[123],concat(',
+sum',v[123]),'ELSE 0 END) OVER (',list_aggr(v[115][5],'string_agg',''),'bads > 0 THEN bads_q END) OVER (','bads > 0 THEN bads END) OVER (','goods > 0 THEN goods_q END) OVER (','goods > 0 THEN goods END) OVER (',concat(v[121],'sm_side = 2 AND '),'> 0
+THEN least(CAST(''0.5'' AS DOUBLE) / (','all_n * all_n / nullif(all_n_q, 0)','all_reference_n * all_reference_n / nullif(all_reference_n_q, 0)',v[125],v[126],concat(v[125],') + reference_known / ',v[126]),concat(v[124],') '),'(bads_xx * power(auc, 2) + bads_yy * power((1 - auc), 2)) ','* (1 - 1e-13)
+THEN ','(goods_xx * power(1 - auc, 2) + goods_yy * power(auc, 2)) ',v[127],v[128],concat('1 / nullif(',v[127]),concat(', 0), 0)
++ 1 / nullif(',v[128],'), 0) '),'< -37 THEN 1 ELSE (1 - sign(',') * (
+CAST(CASE WHEN abs(',concat(v[101],'AS DOUBLE) / (1 + exp(7.404804896930611e0 * abs('),')))
 + 0.2700948948471318e0 * abs(','/ 2) * (
 exp(-0.09e0) / (0.18e0 ','+ y * y) + exp(-','0.81e0) / (1.62e0 ',')
-+ exp(-4.41e0) / (8.82e0 ','7.29e0) / (14.58e0 ','+ exp(-15.21e0) / (30.42e0 ','20.25e0) / (40.5e0 ','+ z * z) + exp(-',list_aggr(v[116][6],'string_agg',''),'+ root * root) + exp(-',replace(v[22],'''',''''''),(len(v[33])>0),if(v[23],'sm_result.period','period')) for v in [row(v[1],try_cast(v[1] AS INT8),v[2],("max_psi" ISNULL),try_cast("max_psi"::TEXT AS DOUBLE),v[3],v[4],try_cast("min_bads"::TEXT AS DOUBLE),("leakage_ks" ISNULL),try_cast("leakage_ks"::TEXT AS DOUBLE),try_cast("counts"::TEXT AS BOOL),"reference_where",if(v[5],(len(v[6])+1),try_cast(v[2] AS INT8)),v[7],v[8],v[9],v[10],(NOT v[10]),v[11],(v[11]='bad'),v[12],if(v[3],'0.05',concat(v[4])),("every" ISNULL),v[13],(NOT v[13]),v[14],(v[14]=1),[x1[1] for x1 in v[8]],v[16],lower(regexp_replace(v[16],'^\s+|\s+$','','g')),v[17],v[15][2],v[18],len(v[18]),v[19],(len(v[12])>0),v[20],v[21],v[23],concat('coalesce(',v[20],v[22],v[23],v[22],'END) THEN ',v[22],v[24]),v[25],v[26],v[27],v[28],v[29],v[30],v[31],v[32],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[25],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[19],v[26],v[27],x1[3],v[28],v[29],v[27],x1[3],v[30],v[31],v[27],x1[3],v[32])))) for x1,i1 in v[12]],'string_agg',''),'),
-nullif(','lower(trim(CAST(("sm score") AS VARCHAR))), ''nan'') ',list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[12]],'string_agg',''),'IS NOT NULL AND ','(("sm score") AS DOUBLE',v[33],v[34],concat(v[34],''''),'CAST(("sm score") AS VARCHAR',v[35],v[36],v[37],(v[37] OR v[9]),'CAST("sm weight" AS DOUBLE',v[39],v[40],(len(if(v[39],v[40],v[38]))>0),concat('coalesce(CASE WHEN isfinite(',v[41],v[23],v[41],'END) THEN ',v[41],v[24]),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[25],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[28],v[29],v[27],x2[2],v[30],v[31],v[27],x2[2],v[32])))) for x2,i2 in x1[2]] for x1 in [row(v[42],v[38]),row(v[42],v[40]),row(v[42],v[43]),row(v[45],v[38]),row(v[45],v[40]),row(v[45],v[43])]],'),
-nullif(lower','(trim(CAST(("sm label") AS VARCHAR))), ''nan'') IN (',list_aggr(v[46][1],'string_agg',''),list_aggr(v[46][2],'string_agg',''),(len(if(v[39],v[38],v[40]))>0),list_aggr(v[46][3],'string_agg',''),'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','MATERIALIZED (
++ exp(-4.41e0) / (8.82e0 ','7.29e0) / (14.58e0 ','+ exp(-15.21e0) / (30.42e0 ','20.25e0) / (40.5e0 ','+ z * z) + exp(-',list_aggr(v[115][6],'string_agg',''),'+ root * root) + exp(-',replace(v[22],'''',''''''),(len(v[33])>0),if(v[23],'sm_result.period','period')) for v in [row(v[1],try_cast(v[1] AS INT8),v[2],("max_psi" ISNULL),try_cast("max_psi"::TEXT AS DOUBLE),v[3],v[4],try_cast("min_bads"::TEXT AS DOUBLE),("leakage_ks" ISNULL),try_cast("leakage_ks"::TEXT AS DOUBLE),try_cast("counts"::TEXT AS BOOL),"reference_where",if(v[5],(len(v[6])+1),try_cast(v[2] AS INT8)),v[7],v[8],v[9],v[10],(NOT v[10]),v[11],(v[11]='bad'),v[12],if(v[3],'0.05',concat(v[4])),("every" ISNULL),v[13],(NOT v[13]),v[14],(v[14]=1),[x1[1] for x1 in v[8]],v[16],lower(regexp_replace(v[16],'^\s+|\s+$','','g')),v[17],v[15][2],v[18],len(v[18]),v[19],(len(v[12])>0),v[20],v[23],concat('coalesce(CASE WHEN ',concat('isfinite(',v[22],v[23],v[22],'END) THEN ',v[22],v[24])),v[25],v[27],v[28],v[29],v[30],v[31],v[32],v[33],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[25],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[27],v[28],x1[3],v[29],v[30],v[28],x1[3],v[31],v[32],v[28],x1[3],v[33])))) for x1,i1 in v[12]],'string_agg',''),'),
+nullif(','lower(trim(CAST(("sm score") AS VARCHAR))), ''nan'') ',list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[12]],'string_agg',''),'IS NOT NULL AND ',concat('(',v[21]),v[34],v[35],concat(v[35],''''),'CAST(("sm score") AS VARCHAR',v[36],v[37],v[38],(v[38] OR v[9]),'CAST("sm weight" AS DOUBLE',v[39],v[41],v[42],(len(if(v[41],v[42],v[40]))>0),concat('coalesce(',v[39],v[43],v[23],v[43],'END) THEN ',v[43],v[24]),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[25],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[29],v[30],v[28],x2[2],v[31],v[32],v[28],x2[2],v[33])))) for x2,i2 in x1[2]] for x1 in [row(v[44],v[40]),row(v[44],v[42]),row(v[44],v[45]),row(v[46],v[40]),row(v[46],v[42]),row(v[46],v[45])]],'),
+nullif(lower','(trim(CAST(("sm label") AS VARCHAR))), ''nan'') IN (',list_aggr(v[47][1],'string_agg',''),list_aggr(v[47][2],'string_agg',''),(len(if(v[41],v[40],v[42]))>0),list_aggr(v[47][3],'string_agg',''),'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','MATERIALIZED (
 SELECT ','(replace(lower(trim(sm_stray)), ''-0.0'', ''0.0''',''' || (SELECT "sm label name" FROM "sm ','" LIMIT 1) || '' has the ','''"'' || array_to_string(list_sort(list_distinct(list(sm_stray)))[:20], ''", "'') || ''"''
-|| ',concat('coalesce(',v[20],v[44],concat(v[47],'END) OR isinf'),concat('(',v[44],v[47],'END) THEN ',v[44],v[47],v[24])),'nullif(lower(trim(CAST(sm_label AS VARCHAR))), ''nan'') IN (',v[48],v[49],concat(v[49],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'IS NOT NULL THEN ',concat(v[48],'*, '),v[50],') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(','ORDER BY slot) FILTER (WHERE ',v[51],concat(v[51],'kind '),') OVER (ORDER BY ',v[52],v[53],concat('THEN sm_missing1
-WHEN sm_misfit1 IS NOT NULL THEN ',v[33],'sm_name1 || '', but its bins are of the type ''
+|| ',concat(v[39],v[48],v[23],v[48],'END) THEN ',v[48],v[24]),'nullif(lower(trim(CAST(sm_label AS VARCHAR))), ''nan'') IN (',v[49],', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',v[50],concat(v[50],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'IS NOT NULL THEN ',concat(v[49],'*, '),v[51],') BETWEEN 1e-37 AND 3e38
+THEN CAST(CAST(','ORDER BY slot) FILTER (WHERE ','sm_feature = 1 AND kind ',') OVER (ORDER BY ',v[52],concat(v[36],'sm_score',v[37],'THEN ',v[52],'DOUBLE)
+WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[53],'INTERVAL)) / 86400
+ELSE CASE WHEN typeof(sm_score) LIKE ''%ZONE'' THEN ',v[53],'TIMESTAMPTZ)) ELSE ',v[53],'TIMESTAMP)) END '),v[54],concat('THEN sm_missing1
+WHEN sm_misfit1 IS NOT NULL THEN ',v[34],'sm_name1 || '', but its bins are of the type ''
 || sm_misfit1 || ''. Cast it to that type.'')
-ELSE coalesce(',v[53]),concat('CASE lower(trim(CAST(sm_score AS VARCHAR)',v[50],'CAST(sm_score AS VARCHAR)) AS DOUBLE) '),v[54],v[55],v[56],concat(v[56],', 0), 0) END'),v[57],concat('] ','THEN 
-CASE WHEN ',v[57],v[55]),'] THEN CASE WHEN ','END ELSE CASE WHEN ','END END ELSE 
-CASE WHEN ',v[58],concat('
-ELSE ',v[54]),v[61],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[59]),row((v[60]||['sm_cutoff'])),row(v[60]),row(v[61])]],v[62],concat(v[62],'sm_bad), 0) AS bads',v[62]),',
+ELSE coalesce(',v[54]),v[55],concat('END END ELSE 
+',v[55]),'9] THEN 9 ELSE 8 END ','THEN 1 ELSE 0 END ','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','[found + step] THEN found + step ELSE found END, 0), 0) ',concat('CASE lower(trim(',concat(v[52],'VARCHAR)',v[51],v[52],'VARCHAR)) AS DOUBLE) ')),v[58],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[56]),row((v[57]||['sm_cutoff'])),row(v[57]),row(v[58])]],v[59],concat(v[59],'sm_bad), 0) AS bads',v[59]),',
 count(*) - count(sm_bad) AS excluded
-FROM ','ROWS UNBOUNDED PRECEDING) AS ',v[64],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',(v[61]||['sm_score'])),row(v[63],v[61]),row(' GROUP BY ',v[61]),row(v[63],v[59]),row(v[63],(v[59]||['slot'])),row(v[63],v[64])]],(len(v[61])>0),'CASE WHEN sm_score >= ','sm_cuts1',concat('[1] ',v[58],'END '),'sm_cuts2','sum(CASE WHEN ',(len(v[59])>0),'(CASE WHEN sm_side = 2 THEN ',v[65],concat('known / ',v[65]),'coalesce(reference_bads_weight, reference_goods_weight','bads * bads / nullif(bads_q, 0','goods * goods / nullif(goods_q, 0') for v in [row(try_cast("window"::TEXT AS DOUBLE),v[1],("alpha" ISNULL),try_cast("alpha"::TEXT AS DOUBLE),v[2],v[3],v[4],v[8],v[9],v[10],("higher_is"::TEXT),if(("special" ISNULL),[],if((json_type(v[5])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[5])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[5],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[7][2]])),("cutoff" ISNULL),len(v[6]),v[11],v[11][1],v[12],v[13],v[14],'CASE WHEN isfinite(',v[15],concat(v[14],v[15],v[16],'("sm score") AS DOUBLE) '),'END) OR isinf(','END END IN (','CAST(''Infinity'' AS DOUBLE)',concat(v[15],'= ''FLOAT'' AND abs('),'CAST(''',''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(',''' AS DOUBLE) AS REAL',') AS DOUBLE) ELSE ',''' AS DOUBLE) END',v[17],concat('THEN ',v[17]),v[18],v[19],((v[10] AND v[12]) AND (NOT (len(v[4])>0))),v[20],(len(v[20])>0),v[21],concat('CASE WHEN typeof(("sm label")) ',v[16],'("sm label") AS DOUBLE) '),'CASE WHEN typeof(("sm label")) = ''FLOAT'' AND abs(CAST(''',v[22],v[23],concat(v[23],') = ''FLOAT'' AND abs(CAST('''),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[20]),row(v[21]),row(v[22])]],concat(') ',v[16],'sm_label AS DOUBLE) '),'AS (
+FROM ','ROWS UNBOUNDED PRECEDING) AS ',v[60],concat('(CASE WHEN ',v[60]),concat('" LIMIT 0)',v[26]),v[62],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',(v[58]||['sm_score'])),row(v[61],v[58]),row(' GROUP BY ',v[58]),row(v[61],v[56]),row(v[61],(v[56]||['slot'])),row(v[61],v[62])]],(len(v[58])>0),'CASE WHEN sm_score >= ','sm_cuts1','END ELSE CASE WHEN sm_score >= ','sm_cuts2','sum(CASE WHEN ',(len(v[56])>0),'(CASE WHEN sm_side = 2 THEN ',v[63],concat('known / ',v[63]),'coalesce(reference_bads_weight, reference_goods_weight','bads * bads / nullif(bads_q','goods * goods / nullif(goods_q, 0') for v in [row(try_cast("window"::TEXT AS DOUBLE),v[1],("alpha" ISNULL),try_cast("alpha"::TEXT AS DOUBLE),v[2],v[3],v[4],v[8],v[9],v[10],("higher_is"::TEXT),if(("special" ISNULL),[],if((json_type(v[5])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[5])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[5],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[7][2]])),("cutoff" ISNULL),len(v[6]),v[11],v[11][1],v[12],v[13],v[14],v[15],v[17],concat(v[15],'score")',v[16],v[17],') '),'END) OR isinf(','END END IN (','CAST(''Infinity'' AS DOUBLE)',v[18],concat(v[15],'score")',v[18]),v[19],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(',''' AS DOUBLE) AS REAL',') AS DOUBLE) ELSE ',''' AS DOUBLE) END',v[20],concat('THEN ',v[20]),'CASE WHEN regexp_full_match(typeof(','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ',((v[10] AND v[12]) AND (NOT (len(v[4])>0))),'CASE WHEN isfinite(',v[21],(len(v[21])>0),v[22],concat(v[15],'label")',v[16],'("sm label") AS DOUBLE) '),concat(v[15],'label")',v[18],v[19]),v[23],concat(v[24],v[18],v[19]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[21]),row(v[22]),row(v[23])]],concat(v[24],v[16],'sm_label AS DOUBLE) '),'AS (
 SELECT ',') OVER (PARTITION BY sm_feature',')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
-ELSE TRY_CAST(trim(','sm_feature = 1 AND ',v[24],'sm_ranges1 + array_position(','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','END >= sm_edges1[','found + step] THEN found + step ELSE found END',concat(v[18],'sm_score',v[19],v[24],'DOUBLE)
-WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[25],'INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_score) LIKE ''%ZONE'' THEN ',v[25],'TIMESTAMPTZ)) ELSE ',v[25],'TIMESTAMP)) END '),'THEN 1 ELSE 0 END ',v[26],((v[26]||['sm_score','sm_band'])||['sm_weight','sm_bad']),(v[26]||['sm_side','period']),',
-coalesce(sum(sm_weight * ','PARTITION BY ',(v[26]||['period']),'coalesce(bads_weight, goods_weight') for v in [row(v[1],v[2],v[3],if(v[2],v[3],[]),v[4],v[5],v[6],v[7],v[8],("binning" ISNULL),v[6][3][1],(NOT v[8]),v[9],'CASE WHEN ','typeof(("sm score")) ','<> ''VARCHAR'' THEN TRY_CAST(','error(''sqlmetrics: '' || ','CASE WHEN regexp_full_match(typeof(','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN ',v[10],v[11],(v[10]||v[11]),'CASE WHEN typeof(sm_label','CAST(sm_score AS ','epoch(TRY_CAST(sm_score AS ',[concat('sm_g',i1) for x1,i1 in v[9]]) for v in [row(v[1],(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),v[2],v[3],v[4],v[5],(len(v[5])>0),if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),if(("bad" ISNULL),[],v[4][4]),if(("good" ISNULL),[],v[4][5])) for v in [row(to_json("bins"),v[1],v[2],v[3],if(("grades" ISNULL),[],v[3][1])) for v in [row(v[1],v[3],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[3]),row(v[2][4]),row(v[2][5])]]) for v in [row(v[1],v[2],v[2][3]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(to_json("grades")),row(v[1]),row(to_json("cutoff")),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]]]]][1])
+ELSE TRY_CAST(trim(',v[25],'epoch(TRY_CAST(sm_score AS ','sm_ranges1 + array_position(',concat(v[14],v[25],'DOUBLE) >= sm_edges1['),v[26],((v[26]||['sm_score','sm_band'])||['sm_weight','sm_bad']),(v[26]||['sm_side','period']),',
+coalesce(sum(sm_weight * ','typeof((SELECT "sm score" FROM "sm ','PARTITION BY ',(v[26]||['period']),'coalesce(bads_weight, goods_weight') for v in [row(v[1],v[2],v[3],if(v[2],v[3],[]),v[4],v[5],v[6],v[7],v[8],("binning" ISNULL),v[6][3][1],(NOT v[8]),v[9],'CASE WHEN ','CASE WHEN typeof(("sm ',') <> ''VARCHAR'' THEN TRY_CAST(','("sm score") AS DOUBLE',') = ''FLOAT'' AND abs(','CAST(''','error(''sqlmetrics: '' || ',v[10],v[11],(v[10]||v[11]),'CASE WHEN typeof(sm_label','CAST(sm_score AS ',[concat('sm_g',i1) for x1,i1 in v[9]]) for v in [row(v[1],(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),v[2],v[3],v[4],v[5],(len(v[5])>0),if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),if(("bad" ISNULL),[],v[4][4]),if(("good" ISNULL),[],v[4][5])) for v in [row(to_json("bins"),v[1],v[2],v[3],if(("grades" ISNULL),[],v[3][1])) for v in [row(v[1],v[3],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[3]),row(v[2][4]),row(v[2][5])]]) for v in [row(v[1],v[2],v[2][3]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(to_json("grades")),row(v[1]),row(to_json("cutoff")),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "monitor" IS 'sqlmetrics: A verdict on a score for each period and segment, against the segment''s own reference.';
 CREATE OR REPLACE MACRO "apply_scorecard"("source", "scorecard", "reasons" := 0, "features" := NULL, "categorical" := NULL, "where" := NULL, "types" := NULL) AS TABLE (
@@ -10618,28 +10614,28 @@ CASE WHEN count(pdo) = count(*) AND min(pdo) = max(pdo) THEN CAST(min(pdo) ',v[8
 min(CASE WHEN ',v[9],') NOT IN (
 ',list_aggr([concat('''',replace(x1[2],'''',''''''),'''',if((i1=v[5]),'',','),'
 ') for x1,i1 in v[10]],'string_agg',''),') THEN ',v[9],') END) AS unnamed,
-min(CASE WHEN NOT coalesce(abs(',v[11],')) < 1e9, FALSE) THEN ',v[9],') END) AS pointless, count(*) AS n
+min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[9],') END) AS pointless, count(*) AS n
 FROM "sm scorecard"
 ),
 sm_card_scale AS (
 SELECT sm_base_points, sm_base_odds, sm_pdo
 FROM sm_card_totals
-WHERE CASE WHEN unnamed ',v[13],'scorecard also has "'' || unnamed || ''". Name all of its features.'') ELSE 0 END = 0
-AND CASE WHEN pointless ',v[13],'scorecard has no points for "'' || pointless
+WHERE CASE WHEN unnamed ',v[12],'scorecard also has "'' || unnamed || ''". Name all of its features.'') ELSE 0 END = 0
+AND CASE WHEN pointless ',v[12],'scorecard has no points for "'' || pointless
 || ''" in some bin. Give a number in every row.'') ELSE 0 END = 0
 AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
-',v[12],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
+',v[11],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
 || ''Give the same base_points, base_odds and pdo in every row, the last two above 0.'') ELSE 0 END = 0
 ),
 sm_card_rows AS (
-SELECT ',v[9],') AS feature, CAST(bin AS DOUBLE) AS ',v[14],'type, expression,
-CAST(bin_label AS VARCHAR) AS bin_label, ',v[11],') AS points
+SELECT ',v[9],') AS feature, CAST(bin AS DOUBLE) AS ',v[13],'type, expression,
+CAST(bin_label AS VARCHAR) AS bin_label, CAST(points AS DOUBLE) AS points
 FROM "sm scorecard"
 UNION ALL
-SELECT ',v[9],'), 900000 ',v[16],',
-''('' || ',v[15],'END || '')'', min(',v[11],'))
-FROM (SELECT * FROM "sm scorecard") AS card ',v[17],'GROUP BY feature, i
-HAVING count(CASE WHEN kind = ',v[15],'END THEN 1 END) = 0
+SELECT ',v[9],'), 900000 ',v[15],',
+''('' || ',v[14],'END || '')'', min(CAST(points AS DOUBLE))
+FROM (SELECT * FROM "sm scorecard") AS card ',v[16],'GROUP BY feature, i
+HAVING count(CASE WHEN kind = ',v[14],'END THEN 1 END) = 0
 ),
 sm_card_losses AS (
 SELECT *, floor((max(points) OVER (PARTITION BY feature) - points) * 1e6 + 0.5) AS lost,
@@ -10651,12 +10647,12 @@ SELECT *, CASE WHEN lost = 0 THEN ''99999''
 ELSE CAST(10000 + dense_rank() OVER (ORDER BY lost DESC, named) AS VARCHAR) || '' '' || named END AS reason
 FROM sm_card_losses
 ),
-',if(v[18],concat('sm_stored_types AS (
+',if(v[17],concat('sm_stored_types AS (
 SELECT ',list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[10]],'string_agg',''),'FROM "sm source" WHERE FALSE
 ),
 '),''),'sm_stored_features AS (
-',if(v[18],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6], ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+',if(v[17],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+CASE WHEN regexp_matches(f[6]',v[18],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
 FROM (SELECT unnest([',list_aggr(v[19][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
@@ -10682,7 +10678,7 @@ min(coalesce(points, 1e300)',v[26],', bin) <> coalesce(points, 1e300) AS points_
 count(*',v[26],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[23],v[14],'type, points, reason, 0 AS sm_added, CASE
+sm_stored_bins_offered AS (',v[23],v[13],'type, points, reason, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
@@ -10695,39 +10691,38 @@ WHEN ',v[24],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL)
 THEN ''breaks at ',v[31],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
 WHEN ',v[24],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_stored_bins_compared
-UNION ALL',v[23],'1000000 ',v[16],', NULL, 1, NULL
-FROM sm_stored_features ',v[17],'),
+UNION ALL',v[23],'1000000 ',v[15],', NULL, 1, NULL
+FROM sm_stored_features ',v[16],'),
 sm_stored_bins_needed AS (
 SELECT *, min(sm_added',v[26],', kind) AS sm_lacking, min(problem',v[26],') AS sm_problem,
 max(type',v[26],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
 sm_stored_bins AS MATERIALIZED (
-SELECT sm_feature, ',v[14],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
+SELECT sm_feature, ',v[13],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
 row_number() OVER (PARTITION BY sm_feature ORDER BY
 ',v[30],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
-WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[13],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[12],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed',if(v[18],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[18],'bound','edge'),',
-coalesce(CASE lower(trim(value)) WHEN ''true',v[32],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[18],'meant','exact'),'
+sm_stored_typed',if(v[17],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[17],'bound','edge'),',
+coalesce(CASE lower(trim(value)) WHEN ''true',v[32],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[17],'meant','exact'),'
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-',if(v[18],concat('sm_stored_typed AS (
+',if(v[17],concat('sm_stored_typed AS (
 SELECT *, ',v[33],'sm_bound',v[34],'sm_bound ',v[35],'sm_bound END AS sm_edge,
 ',v[33],'sm_meant',v[34],'sm_meant ',v[35],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 '),''),'sm_stored AS (
 SELECT
-',list_aggr([[concat('array_agg(coalesce(',v[11],'), 1e300) ',v[36],x1[1],') AS sm_points_of',x1[1],',
-array_agg(coalesce(reason, '''') ',v[36],x1[1],') AS sm_reason_of',x1[1],',
-array_agg(coalesce(CAST(bin AS DOUBLE), 1e300) ',v[36],x1[1],') AS sm_bin_of',x1[1],',
-bool_or(sm_feature = ',x1[1],' AND sm_worded) AS sm_worded',x1[1],',
+',list_aggr([[concat('array_agg(points ',v[36],x1[1],') AS sm_points_of',x1[1],',
+array_agg(nullif(reason, '''') ',v[36],x1[1],') AS sm_reason_of',x1[1],',
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[36],x1[1],') AS sm_bin_of',x1[1],',
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[18],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[36],x1[1],v[38])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
+'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[17],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[36],x1[1],v[38])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
 THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[34],'sm_exact ',v[35],'sm_exact END ELSE sm_exact END ',v[36],x1[1],v[38])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[5]),'',','),'
 ') for v1 in [row(row('sm_ranges',concat('count',v[37],x1[1],' AND ',v[24],'THEN 1 END)')),row('sm_other',concat('min',v[37],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[37],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[36],x1[1],' AND ',v[24],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[36],x1[1],v[38])),row(v[39],concat('min',v[37],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[37],x1[1],v[40],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[24],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[37],x1[1],v[40],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
@@ -10739,13 +10734,16 @@ SELECT *, row_number() OVER () AS "sqlmetrics row" FROM "sm source"
 '),''),'),
 sm_points AS (
 SELECT sm_rows.*, floor(CAST(
-',list_aggr([[concat('coalesce(nullif(sm_points_of',x1[1],v[41],x1[1],' THEN CASE WHEN ',v1[2],v[45],x1[1],v[46],x1[1],v[47],v[12],v[39],x1[1],v[48],x1[1],v[49],x1[1],v[50],x1[1],', ',v1[2],v[51],x1[1],v[52],v1[2],v[53],v[32],v1[2],v[54],x1[1],v[55],x1[1],', CASE lower(trim(',v1[2],v[53],v[32],v1[2],v[56],x1[1],' > 0 THEN 1 + ',v[57],v[58],v1[2],v[53],v[32],v1[2],v[59],x1[1],v[60],v[61],x1[1],' > 0 ',v[12],v[39],x1[1],v[62],v1[2],v[63],x1[1],') END ELSE ',v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[70],v[71],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],'END) OR isinf(',v[71],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[72],x1[1],v[46],x1[1],v[47],v[12],v[39],x1[1],v[48],x1[1],v[49],x1[1],v[55],x1[1],', ',v[71],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],'END), sm_ranges',x1[1],v[73],x1[1],', ',v[71],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[74],x1[1],' = 0 THEN sm_other',x1[1],v[75],x1[1],v[76],v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],'[8] THEN 
-',v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],'[12] THEN 
-',v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],'[14] THEN ',v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],v[78],v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],v[79],v[80],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],'[10] THEN ',v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],v[81],v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],v[82],v[80],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],'[4] THEN 
-',v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],'[6] THEN ',v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],v[83],v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],'[5] THEN 5 ELSE 4 ',v[80],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],'[2] THEN ',v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],v[84],v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],v[85],v[57],v[64],v1[1],v[65],v1[1],v[66],v1[1],v[67],v1[1],v[68],v1[1],v[43],v1[1],v[44],v1[1],v[69],v[77],x1[1],v[60],'END END) END END], 1e300), NULL)') for v1 in [row(v1[2],if(v1[1][5],concat('CASE WHEN regexp_matches(typeof(',v1[2],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
+',list_aggr([[concat('coalesce(sm_points_of',x1[1],'[CASE WHEN ',if(v1[1],concat(v1[3],v[44],x1[1],v[45],x1[1],v[46],v[11],v[39],x1[1],v[47],x1[1],v[48],x1[1],v[49],x1[1],', ',v1[3],v[50],x1[1],v[51],v1[3],v[52],v[32],v1[3],v[53],x1[1],v[54],x1[1],', CASE lower(trim(',v1[3],v[52],v[32],v1[3],v[55],x1[1],' > 0 THEN 1 + ',v[56],'CASE lower(trim(',v1[3],v[52],v[32],v1[3],v[57],x1[1],v[58],v[59],x1[1],' > 0 ',v[11],v[39],x1[1],v[60],v1[3],v[61],x1[1],') END'),concat('regexp_matches(typeof(',v1[2],')',v[18],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END IS NULL OR (NOT (isfinite(',v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END) OR isinf(',v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END))) THEN sm_missing',x1[1],v[45],x1[1],v[46],v[11],v[39],x1[1],v[47],x1[1],v[48],x1[1],v[54],x1[1],', ',v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END), sm_ranges',x1[1],' + array_position(sm_widened',x1[1],', ',v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END),
+CASE WHEN sm_ranges',x1[1],' = 0 THEN sm_other',x1[1],' ELSE 1 + CASE WHEN ',if(v1[4],'',concat(v[41],v1[2],v[63],'AND ')),'sm_edges',x1[1],'[16] IS NULL THEN 
+CASE WHEN ',v1[5],v[69],x1[1],'[8] THEN 
+CASE WHEN ',v1[5],v[69],x1[1],'[12] THEN 
+CASE WHEN ',v1[5],v[69],x1[1],'[14] THEN CASE WHEN ',v1[5],v[69],x1[1],'[15] THEN 15 ELSE 14 ',v[70],v1[5],v[69],x1[1],'[13] THEN 13 ELSE 12 ',v[71],v1[5],v[69],x1[1],'[10] THEN CASE WHEN ',v1[5],v[69],x1[1],'[11] THEN 11 ELSE 10 ',v[70],v1[5],v[69],x1[1],'[9] THEN 9 ELSE 8 END ',v[71],v1[5],v[69],x1[1],'[4] THEN 
+CASE WHEN ',v1[5],v[69],x1[1],'[6] THEN CASE WHEN ',v1[5],v[69],x1[1],'[7] THEN 7 ELSE 6 ',v[70],v1[5],v[69],x1[1],'[5] THEN 5 ELSE 4 ',v[71],v1[5],v[69],x1[1],'[2] THEN CASE WHEN ',v1[5],v[69],x1[1],'[3] THEN 3 ELSE 2 ',v[70],v1[5],v[69],x1[1],'[1] THEN 1 ELSE 0 END END END END
+ELSE ',v[56],v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END >= sm_edges',x1[1],v[58],'END END) ',v[70],v1[3],v[44],x1[1],v[45],x1[1],v[46],v[11],v[39],x1[1],v[47],x1[1],v[48],x1[1],v[49],x1[1],', ',v1[3],v[50],x1[1],v[51],v1[3],v[52],v[32],v1[3],v[53],x1[1],v[54],x1[1],', CASE lower(trim(',v1[3],v[52],v[32],v1[3],v[55],x1[1],' > 0 THEN 1 + ',v[56],'CASE lower(trim(',v1[3],v[52],v[32],v1[3],v[57],x1[1],v[58],v[59],x1[1],' > 0 ',v[11],v[39],x1[1],v[60],v1[3],v[61],x1[1],') END END')),'], NULL)') for v1 in [row(v1[1],v1[2],if(v1[1],concat('CASE WHEN regexp_matches(typeof(',v1[2],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(',v1[2],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[42],v1[2],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(',v1[2],v[43],v1[2],v[44],v1[2],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(',v1[2],' AS VARCHAR) END'),concat('CAST(',v1[2],' AS VARCHAR)'))) for v1 in [row(v1[1],v1[1][3]) for v1 in [row(v[10][if((x1[1]-1)<0,(x1[1]-1),(x1[1]-1)+1)])]]]][1] for x1 in v[10]],'string_agg','
+WHEN ',v[41],v1[2],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(',v1[2],v[42],v1[2],v[43],v1[2],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
+ELSE CAST(',v1[2],' AS VARCHAR) END'),concat('CAST(',v1[2],' AS VARCHAR)')),v1[3],if(v1[3],concat(v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END'),concat('CAST(',v1[2],' AS DOUBLE)'))) for v1 in [row(v1[1][5],v1[2],(v1[2]='')) for v1 in [row(v1[1],v1[1][3]) for v1 in [row(v[10][if((x1[1]-1)<0,(x1[1]-1),(x1[1]-1)+1)])]]]]][1] for x1 in v[10]],'string_agg','
 + '),'
  AS DOUBLE) * 1e6 + 0.5) / 1e6 AS scorecard_points
 FROM sm_rows CROSS JOIN sm_stored
@@ -10753,20 +10751,23 @@ FROM sm_rows CROSS JOIN sm_stored
 SELECT sm_points.* EXCLUDE ("sqlmetrics row"),
 1 / (1 + sm_base_odds * power(2, least(greatest((scorecard_points - sm_base_points) / sm_pdo, -900), 900))) AS scorecard_pd',list_aggr([concat(',
 nullif(substr(list_sort([
-',list_aggr([[if((v[2]>0),concat('coalesce(nullif(sm_reason_of',x2[1],v[41],x2[1],' THEN CASE WHEN ',v2[2],v[45],x2[1],v[46],x2[1],v[47],v[12],v[39],x2[1],v[48],x2[1],v[49],x2[1],v[50],x2[1],', ',v2[2],v[51],x2[1],v[52],v2[2],v[53],v[32],v2[2],v[54],x2[1],v[55],x2[1],', CASE lower(trim(',v2[2],v[53],v[32],v2[2],v[56],x2[1],' > 0 THEN 1 + ',v[57],v[58],v2[2],v[53],v[32],v2[2],v[59],x2[1],v[60],v[61],x2[1],' > 0 ',v[12],v[39],x2[1],v[62],v2[2],v[63],x2[1],') END ELSE ',v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[70],v[71],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],'END) OR isinf(',v[71],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[72],x2[1],v[46],x2[1],v[47],v[12],v[39],x2[1],v[48],x2[1],v[49],x2[1],v[55],x2[1],', ',v[71],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],'END), sm_ranges',x2[1],v[73],x2[1],', ',v[71],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[74],x2[1],' = 0 THEN sm_other',x2[1],v[75],x2[1],v[76],v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],'[8] THEN 
-',v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],'[12] THEN 
-',v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],'[14] THEN ',v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],v[78],v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],v[79],v[80],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],'[10] THEN ',v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],v[81],v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],v[82],v[80],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],'[4] THEN 
-',v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],'[6] THEN ',v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],v[83],v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],'[5] THEN 5 ELSE 4 ',v[80],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],'[2] THEN ',v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],v[84],v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],v[85],v[57],v[64],v2[1],v[65],v2[1],v[66],v2[1],v[67],v2[1],v[68],v2[1],v[43],v2[1],v[44],v2[1],v[69],v[77],x2[1],v[60],'END END) END END], ''''), NULL)'),'') for v2 in [row(v2[2],if(v2[1][5],concat('CASE WHEN regexp_matches(typeof(',v2[2],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
+',list_aggr([[if((v[2]>0),concat('coalesce(sm_reason_of',x2[1],'[CASE WHEN ',if(v2[1],concat(v2[3],v[44],x2[1],v[45],x2[1],v[46],v[11],v[39],x2[1],v[47],x2[1],v[48],x2[1],v[49],x2[1],', ',v2[3],v[50],x2[1],v[51],v2[3],v[52],v[32],v2[3],v[53],x2[1],v[54],x2[1],', CASE lower(trim(',v2[3],v[52],v[32],v2[3],v[55],x2[1],' > 0 THEN 1 + ',v[56],'CASE lower(trim(',v2[3],v[52],v[32],v2[3],v[57],x2[1],v[58],v[59],x2[1],' > 0 ',v[11],v[39],x2[1],v[60],v2[3],v[61],x2[1],') END'),concat('regexp_matches(typeof(',v2[2],')',v[18],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END IS NULL OR (NOT (isfinite(',v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END) OR isinf(',v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END))) THEN sm_missing',x2[1],v[45],x2[1],v[46],v[11],v[39],x2[1],v[47],x2[1],v[48],x2[1],v[54],x2[1],', ',v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END), sm_ranges',x2[1],' + array_position(sm_widened',x2[1],', ',v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END),
+CASE WHEN sm_ranges',x2[1],' = 0 THEN sm_other',x2[1],' ELSE 1 + CASE WHEN ',if(v2[4],'',concat(v[41],v2[2],v[63],'AND ')),'sm_edges',x2[1],'[16] IS NULL THEN 
+CASE WHEN ',v2[5],v[69],x2[1],'[8] THEN 
+CASE WHEN ',v2[5],v[69],x2[1],'[12] THEN 
+CASE WHEN ',v2[5],v[69],x2[1],'[14] THEN CASE WHEN ',v2[5],v[69],x2[1],'[15] THEN 15 ELSE 14 ',v[70],v2[5],v[69],x2[1],'[13] THEN 13 ELSE 12 ',v[71],v2[5],v[69],x2[1],'[10] THEN CASE WHEN ',v2[5],v[69],x2[1],'[11] THEN 11 ELSE 10 ',v[70],v2[5],v[69],x2[1],'[9] THEN 9 ELSE 8 END ',v[71],v2[5],v[69],x2[1],'[4] THEN 
+CASE WHEN ',v2[5],v[69],x2[1],'[6] THEN CASE WHEN ',v2[5],v[69],x2[1],'[7] THEN 7 ELSE 6 ',v[70],v2[5],v[69],x2[1],'[5] THEN 5 ELSE 4 ',v[71],v2[5],v[69],x2[1],'[2] THEN CASE WHEN ',v2[5],v[69],x2[1],'[3] THEN 3 ELSE 2 ',v[70],v2[5],v[69],x2[1],'[1] THEN 1 ELSE 0 END END END END
+ELSE ',v[56],v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END >= sm_edges',x2[1],v[58],'END END) ',v[70],v2[3],v[44],x2[1],v[45],x2[1],v[46],v[11],v[39],x2[1],v[47],x2[1],v[48],x2[1],v[49],x2[1],', ',v2[3],v[50],x2[1],v[51],v2[3],v[52],v[32],v2[3],v[53],x2[1],v[54],x2[1],', CASE lower(trim(',v2[3],v[52],v[32],v2[3],v[55],x2[1],' > 0 THEN 1 + ',v[56],'CASE lower(trim(',v2[3],v[52],v[32],v2[3],v[57],x2[1],v[58],v[59],x2[1],' > 0 ',v[11],v[39],x2[1],v[60],v2[3],v[61],x2[1],') END END')),'], NULL)'),'') for v2 in [row(v2[1],v2[2],if(v2[1],concat('CASE WHEN regexp_matches(typeof(',v2[2],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(',v2[2],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[42],v2[2],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(',v2[2],v[43],v2[2],v[44],v2[2],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(',v2[2],' AS VARCHAR) END'),concat('CAST(',v2[2],' AS VARCHAR)'))) for v2 in [row(v2[1],v2[1][3]) for v2 in [row(v[10][if((x2[1]-1)<0,(x2[1]-1),(x2[1]-1)+1)])]]]][1] for x2 in v[10]],'string_agg',',
+WHEN ',v[41],v2[2],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(',v2[2],v[42],v2[2],v[43],v2[2],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
+ELSE CAST(',v2[2],' AS VARCHAR) END'),concat('CAST(',v2[2],' AS VARCHAR)')),v2[3],if(v2[3],concat(v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END'),concat('CAST(',v2[2],' AS DOUBLE)'))) for v2 in [row(v2[1][5],v2[2],(v2[2]='')) for v2 in [row(v2[1],v2[1][3]) for v2 in [row(v[10][if((x2[1]-1)<0,(x2[1]-1),(x2[1]-1)+1)])]]]]][1] for x2 in v[10]],'string_agg',',
 '),'
 ], ''ASC'')[',x1,'], 7), '''') AS reason_',x1) for x1 in ((((((((([1 for x1 in if((1<=v[2]),[0],[])]||if((2<=v[2]),[2],[]))||if((3<=v[2]),[3],[]))||if((4<=v[2]),[4],[]))||if((5<=v[2]),[5],[]))||if((6<=v[2]),[6],[]))||if((7<=v[2]),[7],[]))||if((8<=v[2]),[8],[]))||if((9<=v[2]),[9],[]))||if((10<=v[2]),[10],[]))],'string_agg',''),'
 FROM sm_points CROSS JOIN sm_stored CROSS JOIN sm_card_scale
 ORDER BY "sqlmetrics row"
-')) for v in [row(v[1],try_cast(v[1] AS INT8),'sqlmetrics: reasons is ',v[2],v[3],((v[3]<1) OR (v[3]>2000)),v[4],'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[5],'CAST(points AS DOUBLE',v[6],concat('IS NOT NULL
+')) for v in [row(v[1],try_cast(v[1] AS INT8),'sqlmetrics: reasons is ',v[2],v[3],((v[3]<1) OR (v[3]>2000)),v[4],'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[5],v[6],concat('IS NOT NULL
 ',v[6],'''the '),'bin, kind, lower, upper, value, ',v[7],concat('+ i, ',v[7],'END, NULL, NULL, NULL, NULL, NULL'),'CROSS JOIN (SELECT i FROM generate_series(1, 2) AS numbers (i)) AS spare
-',v[8],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
+',v[8],', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
 row(',v[9]),row(',
 ','(',v[9])]],',
 CASE WHEN isfinite(CAST(s.','AS DOUBLE)) OR isinf(CAST(s.','AS DOUBLE)) THEN CAST(s.','
@@ -10774,21 +10775,18 @@ SELECT sm_feature, feature, ',v[10],concat('
 CASE WHEN ',v[10],'THEN CASE WHEN '),v[11],v[12],concat('(bin',v[12],'IS NULL
 THEN nullif('),'CAST(''Infinity'' AS DOUBLE)','CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',''' THEN 1 WHEN ''false'' THEN 0
 ELSE TRY_CAST(trim(','CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))','sm_name',' AND kind IN (''range'', ''category'') THEN ','[CASE WHEN sm_worded',v[13],') LIKE ''%ZONE'' THEN epoch(TRY_CAST(',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',' IS NULL THEN sm_missing','
+THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))','sm_name',' AND kind IN (''range'', ''category'') THEN ',v[13],') LIKE ''%ZONE'' THEN epoch(TRY_CAST(',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',' IS NULL THEN sm_missing','
 WHEN sm_misfit',' IS NOT NULL ',' || '', but its bins are of the type ''
 || sm_misfit',' || ''. Cast it to that type.'')
 ELSE coalesce(sm_ranges',' + array_position(sm_texts','),
 CASE WHEN sm_loose',' = 1 AND abs(CASE lower(trim(',')) WHEN ''true',') AS DOUBLE) END) < 9e15
 THEN coalesce(sm_ranges',' + array_position(sm_numbers',') AS DOUBLE) END),
-CASE WHEN sm_ranges','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','CASE WHEN CASE lower(trim(',') AS DOUBLE) END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ','END)
+CASE WHEN sm_ranges','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ',') AS DOUBLE) END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ','END)
 WHEN sm_ranges',' || '', such as "'' || ','
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',v[14],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(',' AS DOUBLE)
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',concat('CASE WHEN ',v[13]),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','THEN CAST(',' AS DOUBLE)
 WHEN typeof(',') = ''INTERVAL'' THEN epoch(TRY_CAST(',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(',' AS TIMESTAMP)) END ','END IS NULL OR (NOT (isfinite(',concat('CASE ',v[13]),'END))) THEN sm_missing',' + array_position(sm_widened','END),
-CASE WHEN sm_ranges',' ELSE 1 + CASE WHEN sm_edges','[16] IS NULL THEN 
-','END >= sm_edges','[15] THEN 15 ELSE 14 END ELSE ','[13] THEN 13 ELSE 12 ',concat('END END ELSE 
-',v[14]),'[11] THEN 11 ELSE 10 END ELSE ','[9] THEN 9 ELSE 8 END ','[7] THEN 7 ELSE 6 END ELSE ','[3] THEN 3 ELSE 2 END ELSE ','[1] THEN 1 ELSE 0 END END END END
-ELSE ') for v in [row(try_cast("reasons"::TEXT AS DOUBLE),v[1],v[2],v[3],v[4],'THEN error(''sqlmetrics: '' || ','CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ',v[5],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)',if(x1[4],'TRUE','FALSE')]||if(v[5],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[4]],'kind = ''range'' ',v[6],concat(v[6],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[7],concat('CASE WHEN CASE ',v[7])) for v in [row(v[1],v[2],v[3],[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[3],x1))]][1] for x1,i1 in v[1]],(v[2]>0),') OVER (PARTITION BY sm_feature','WHEN regexp_full_match(typeof(') for v in [row(v[2],len(v[2]),if(("categorical" ISNULL),[],v[1][2])) for v in [row(v[1],v[1][1]) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("categorical"))]])]]]]]]][1])
+ELSE CASE WHEN typeof(',' AS TIMESTAMP)) END ',' >= sm_edges','END ELSE CASE WHEN ','END END ELSE 
+CASE WHEN ') for v in [row(try_cast("reasons"::TEXT AS DOUBLE),v[1],v[2],v[3],v[4],'THEN error(''sqlmetrics: '' || ','CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ',v[5],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)',if(x1[4],'TRUE','FALSE')]||if(v[5],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[4]],'kind = ''range'' ',v[6],concat(v[6],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'regexp_full_match(typeof(') for v in [row(v[1],v[2],v[3],[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[3],x1))]][1] for x1,i1 in v[1]],(v[2]>0),') OVER (PARTITION BY sm_feature') for v in [row(v[2],len(v[2]),if(("categorical" ISNULL),[],v[1][2])) for v in [row(v[1],v[1][1]) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("categorical"))]])]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "apply_scorecard" IS 'sqlmetrics: The source''s rows with `scorecard_points`, `scorecard_pd` and, if asked for, `reason_1`, `reason_2`...';
 CREATE OR REPLACE MACRO "profile"("source", "features", "by" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "types" := NULL) AS TABLE (
@@ -13318,28 +13316,28 @@ CASE WHEN count(pdo) = count(*) AND min(pdo) = max(pdo) THEN CAST(min(pdo) ',v[3
 min(CASE WHEN ',v[35],') NOT IN (
 ',list_aggr([concat('''',replace(x1[2],'''',''''''),'''',if((i1=v[20]),'',','),'
 ') for x1,i1 in v[36]],'string_agg',''),') THEN ',v[35],') END) AS unnamed,
-min(CASE WHEN NOT coalesce(abs(',v[37],')) < 1e9, FALSE) THEN ',v[35],') END) AS pointless, count(*) AS n
+min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[35],') END) AS pointless, count(*) AS n
 FROM "sm scorecard"
 ),
 sm_card_scale AS (
 SELECT sm_base_points, sm_base_odds, sm_pdo
 FROM sm_card_totals
-WHERE CASE WHEN unnamed ',v[39],'scorecard also has "'' || unnamed || ''". Name all of its features',v[40],'AND CASE WHEN pointless ',v[39],'scorecard has no points for "'' || pointless
-|| ''" in some bin. Give a number in every row',v[40],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
-',v[38],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
-|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[40],'),
+WHERE CASE WHEN unnamed ',v[38],'scorecard also has "'' || unnamed || ''". Name all of its features',v[39],'AND CASE WHEN pointless ',v[38],'scorecard has no points for "'' || pointless
+|| ''" in some bin. Give a number in every row',v[39],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
+',v[37],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
+|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[39],'),
 sm_card_rows AS (
-SELECT ',v[35],') AS feature, CAST(bin AS DOUBLE) AS ',v[41],'type, expression,
-CAST(bin_label AS VARCHAR) AS bin_label, ',v[37],') AS points
+SELECT ',v[35],') AS feature, CAST(bin AS DOUBLE) AS ',v[40],'type, expression,
+CAST(bin_label AS VARCHAR) AS bin_label, CAST(points AS DOUBLE) AS points
 FROM "sm scorecard"
 UNION ALL
-SELECT ',v[35],'), 900000 ',v[43],',
-''('' || ',v[42],'END || '')'', min(',v[37],'))
-FROM (SELECT * FROM "sm scorecard") AS card ',v[45],'GROUP BY feature, i
-HAVING count(CASE WHEN kind = ',v[42],'END THEN 1 END) = 0
+SELECT ',v[35],'), 900000 ',v[42],',
+''('' || ',v[41],'END || '')'', min(CAST(points AS DOUBLE))
+FROM (SELECT * FROM "sm scorecard") AS card ',v[44],'GROUP BY feature, i
+HAVING count(CASE WHEN kind = ',v[41],'END THEN 1 END) = 0
 ),
 sm_card_losses AS (
-SELECT *, floor((max(points',v[46],'feature) - points) * 1e6 + 0.5) AS lost,
+SELECT *, floor((max(points',v[45],'feature) - points) * 1e6 + 0.5) AS lost,
 feature || '': '' || coalesce(bin_label, '''') AS named
 FROM sm_card_rows
 ),
@@ -13348,12 +13346,12 @@ SELECT *, CASE WHEN lost = 0 THEN ''99999''
 ELSE CAST(10000 + dense_rank() OVER (ORDER BY lost DESC, named) AS VARCHAR) || '' '' || named END AS reason
 FROM sm_card_losses
 ),
-',if(v[47],concat('sm_stored_types AS (
+',if(v[46],concat('sm_stored_types AS (
 SELECT ',list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[36]],'string_agg',''),'FROM "sm source" WHERE FALSE
 ),
 '),''),'sm_stored_features AS (
-',if(v[47],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6], ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+',if(v[46],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+CASE WHEN regexp_matches(f[6]',v[47],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
 FROM (SELECT unnest([',list_aggr(v[48][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
@@ -13382,7 +13380,7 @@ min(coalesce(points, 1e300)',v[55],', bin) <> coalesce(points, 1e300) AS points_
 count(*',v[55],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[52],v[41],'type, points, reason, 0 AS sm_added, CASE
+sm_stored_bins_offered AS (',v[52],v[40],'type, points, reason, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
@@ -13395,39 +13393,38 @@ WHEN ',v[53],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL)
 THEN ''breaks at ',v[60],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
 WHEN ',v[53],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_stored_bins_compared
-UNION ALL',v[52],'1000000 ',v[43],', NULL, 1, NULL
-FROM sm_stored_features ',v[45],'),
+UNION ALL',v[52],'1000000 ',v[42],', NULL, 1, NULL
+FROM sm_stored_features ',v[44],'),
 sm_stored_bins_needed AS (
 SELECT *, min(sm_added',v[55],', kind) AS sm_lacking, min(problem',v[55],') AS sm_problem,
 max(type',v[55],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
 sm_stored_bins AS MATERIALIZED (
-SELECT sm_feature, ',v[41],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
-row_number(',v[46],'sm_feature ORDER BY
+SELECT sm_feature, ',v[40],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
+row_number(',v[45],'sm_feature ORDER BY
 ',v[59],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
-WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[39],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[38],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed',if(v[47],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[47],'bound','edge'),',
-coalesce(CASE lower(trim(value',v[61],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[47],'meant','exact'),'
+sm_stored_typed',if(v[46],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[46],'bound','edge'),',
+coalesce(CASE lower(trim(value',v[61],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[46],'meant','exact'),'
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-',if(v[47],concat('sm_stored_typed AS (
+',if(v[46],concat('sm_stored_typed AS (
 SELECT *, ',v[62],'sm_bound',v[63],'sm_bound ',v[64],'sm_bound END AS sm_edge,
 ',v[62],'sm_meant',v[63],'sm_meant ',v[64],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 '),''),'sm_stored AS (
 SELECT
-',list_aggr([[concat('array_agg(coalesce(',v[37],'), 1e300) ',v[65],x1[1],') AS sm_points_of',x1[1],',
-array_agg(coalesce(reason, '''') ',v[65],x1[1],') AS sm_reason_of',x1[1],',
-array_agg(coalesce(CAST(bin AS DOUBLE), 1e300) ',v[65],x1[1],') AS sm_bin_of',x1[1],',
-bool_or(sm_feature = ',x1[1],' AND sm_worded) AS sm_worded',x1[1],',
+',list_aggr([[concat('array_agg(points ',v[65],x1[1],') AS sm_points_of',x1[1],',
+array_agg(nullif(reason, '''') ',v[65],x1[1],') AS sm_reason_of',x1[1],',
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[65],x1[1],') AS sm_bin_of',x1[1],',
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[47],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[65],x1[1],v[67])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
+'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[46],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[65],x1[1],v[67])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
 THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[63],'sm_exact ',v[64],'sm_exact END ELSE sm_exact END ',v[65],x1[1],v[67])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[20]),'',','),'
 ') for v1 in [row(row('sm_ranges',concat('count',v[66],x1[1],' AND ',v[53],'THEN 1 END)')),row('sm_other',concat('min',v[66],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[66],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[65],x1[1],' AND ',v[53],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[65],x1[1],v[67])),row(v[68],concat('min',v[66],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[66],x1[1],v[69],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[53],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[66],x1[1],v[69],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
@@ -13435,9 +13432,13 @@ WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date
 ),
 ')),'sm_terms AS (
 SELECT
-',list_aggr([[concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),v[70],'sm_x',x1,' ',v[50],'sm_x',x1,' ',v[51],'sm_x',x1,' AS DOUBLE) END'),concat(v[71],x1,v[72],x1,' THEN CASE WHEN CAST(sm_x',x1,' ',v[73],x1,v[74],x1,v[75],v[38],v[68],x1,v[76],x1,v[77],x1,v[78],x1,', CAST(sm_x',x1,v[79],x1,v[81],'sm_x',x1,v[82],v[61],'CAST(sm_x',x1,v[83],v[84],x1,v[85],x1,', ',v[80],'sm_x',x1,v[82],v[61],'CAST(sm_x',x1,v[83],'END',v[86],x1,v[88],'sm_x',x1,v[82],v[61],'CAST(sm_x',x1,v[83],v[89],x1,v[90],v[91],x1,' > 0 ',v[38],v[68],x1,' || '', such as "'' || CAST(sm_x',x1,' ',v[92],x1,') END ELSE ',v[94],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[101],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[103],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[102],v[104],x1,v[74],x1,v[75],v[38],v[68],x1,v[76],x1,v[77],x1,v[85],x1,', ',v[93],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[102],v[105],x1,v[106],x1,', ',v[93],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[102],v[86],x1,v[107],x1,v[108],x1,v[109],v[94],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,'[8',v[111],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,'[12',v[111],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,'[14',v[112],x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,v[113],v[94],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,v[114],v[94],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,'[10',v[112],x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,v[115],v[94],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,v[116],v[94],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,'[4',v[111],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,'[6',v[112],x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,v[117],v[94],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,v[118],v[94],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,'[2',v[112],x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,v[119],v[94],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,v[120],v[87],v[94],'sm_x',x1,v[95],'sm_x',x1,' ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,' ',v[110],x1,v[90],v[121])),' AS sm_term',x1,',
+',list_aggr([[concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[49],'sm_x',x1,' ',v[50],'sm_x',x1,' ',v[51],'sm_x',x1,' AS DOUBLE) END'),concat(v[70],x1,v[71],'sm_x',x1,v[72],v[73],'sm_x',x1,v[74],v[75],x1,' ',v[76],'sm_x',x1,v[77],'sm_x',x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,' ',v[81],v[73],'sm_x',x1,v[74],v[75],x1,' ',v[76],'sm_x',x1,v[77],'sm_x',x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[83],'sm_x',x1,v[74],v[75],x1,' ',v[76],'sm_x',x1,v[77],'sm_x',x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,' ',v[82],v[84],x1,v[85],x1,v[86],v[37],v[68],x1,v[87],x1,v[88],x1,v[89],x1,', ',v[73],'sm_x',x1,v[74],v[75],x1,' ',v[76],'sm_x',x1,v[77],'sm_x',x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,' ',v[82],v[90],x1,v[91],x1,', ',v[73],'sm_x',x1,v[74],v[75],x1,' ',v[76],'sm_x',x1,v[77],'sm_x',x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,' ',v[82],v[92],x1,v[93],x1,' ELSE 1 + ',v[73],'sm_x',x1,v[74],'AND sm_edges',x1,'[16] IS NULL THEN 
+',v[94],x1,v[95],x1,'[8] THEN 
+',v[94],x1,v[95],x1,'[12] THEN 
+',v[94],x1,v[95],x1,'[14] THEN ',v[94],x1,v[95],x1,'[15] THEN 15 ELSE 14 END ELSE ',v[94],x1,v[95],x1,v[96],v[97],x1,v[95],x1,'[10] THEN ',v[94],x1,v[95],x1,'[11] THEN 11 ELSE 10 END ELSE ',v[94],x1,v[95],x1,v[98],v[97],x1,v[95],x1,'[4] THEN 
+',v[94],x1,v[95],x1,'[6] THEN ',v[94],x1,v[95],x1,'[7] THEN 7 ELSE 6 END ELSE ',v[94],x1,v[95],x1,v[99],v[97],x1,v[95],x1,'[2] THEN ',v[94],x1,v[95],x1,'[3] THEN 3 ELSE 2 END ELSE ',v[94],x1,v[95],x1,v[101],'sm_x',x1,v[74],v[75],x1,' ',v[76],'sm_x',x1,v[77],'sm_x',x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,' ',v[102],x1,v[104],'sm_x',x1,' ',v[105],x1,v[85],x1,v[86],v[37],v[68],x1,v[87],x1,v[88],x1,v[106],x1,', CAST(sm_x',x1,v[107],x1,' = 1 AND abs(',v[108],'sm_x',x1,v[109],v[61],v[110],x1,v[111],v[112],x1,v[89],x1,', ',v[108],'sm_x',x1,v[109],v[61],v[110],x1,v[111],'END',v[92],x1,v[113],v[110],x1,v[109],v[61],v[110],x1,v[111],v[114],x1,v[103],v[115],x1,' > 0 ',v[37],v[68],x1,' || '', such as "'' || CAST(sm_x',x1,' ',v[116],x1,v[117])),' AS sm_term',x1,',
 ') for v1 in [row(v[13][if((x1-1)<0,(x1-1),(x1-1)+1)][3])]][1] for x1 in range(1,(v[25]+1))],'string_agg',''),'sm_bad
-FROM sm_background_rows',v[122],'
+FROM sm_background_rows',v[118],'
 ),
 sm_background AS (
 SELECT CAST(count(sm_bad) AS DOUBLE) AS sm_usable',list_aggr([concat(',
@@ -13448,118 +13449,115 @@ WHERE sm_bad IS NOT NULL',list_aggr([concat(if((try_cast(fmod(i1,4) AS INT8)=0),
 ),
 '),concat('sm_points AS (
 SELECT DISTINCT
-',list_aggr([concat(v[123],i1,v[124],'sm_x',i1,v[125],'sm_x',i1,' END AS sm_y',i1,if((i1=v[25]),'',','),'
+',list_aggr([concat(v[119],i1,v[120],'sm_x',i1,v[121],'sm_x',i1,' END AS sm_y',i1,if((i1=v[25]),'',','),'
 ') for x1,i1 in v[24]],'string_agg',''),'FROM sm_rows
 ),
 sm_named AS (
 SELECT
-',list_aggr([concat(v[123],i1,v[124],'sm_x',i1,v[125],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
+',list_aggr([concat(v[119],i1,v[120],'sm_x',i1,v[121],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
 ') for x1,i1 in v[24]],'string_agg',''),'sm_bad
 FROM sm_background_rows
 ),
 sm_stand_ins AS (
 SELECT ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[24]],'string_agg',''),'CAST(count(sm_bad) AS DOUBLE) AS sm_mass
 FROM sm_named
-WHERE sm_bad IS NOT NULL AND ',v[49],'(',v[126],') ',v[50],'(',v[126],') ',v[51],'(',v[126],') AS DOUBLE) END IS NOT NULL
+WHERE sm_bad IS NOT NULL AND ',v[49],'(',v[122],') ',v[50],'(',v[122],') ',v[51],'(',v[122],') AS DOUBLE) END IS NOT NULL
 GROUP BY ',list_aggr([concat(if((i1=1),'',', '),'"',replace(x1,'"','""'),'"') for x1,i1 in v[24]],'string_agg',''),'
 ),
 sm_background AS (
 SELECT count(CASE WHEN sm_mass > 0 THEN 1 END) AS sm_usable FROM sm_stand_ins
 ),
 sm_workload AS (
-SELECT CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[127],' AS sm_work FROM sm_points CROSS JOIN sm_background
+SELECT CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[123],' AS sm_work FROM sm_points CROSS JOIN sm_background
 ),
 sm_allowed AS (
 SELECT sm_work FROM sm_workload
 WHERE CASE WHEN sm_work > 1e9
-',v[38],'''this needs '' || CAST(CAST(least(sm_work, 9e18) AS BIGINT) AS VARCHAR)
+',v[37],'''this needs '' || CAST(CAST(least(sm_work, 9e18) AS BIGINT) AS VARCHAR)
 || '' evaluations of the model (distinct rows x distinct background rows x 2^features), and the limit is a billion. ''
-|| ''Give a smaller background or fewer rows',v[40],'),
+|| ''Give a smaller background or fewer rows',v[39],'),
 sm_subsets AS (
 SELECT i AS sm_coalition',list_aggr([concat(',
-mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[128]],'string_agg',''),'
-FROM ',v[44],v[127],') AS numbers (i)) AS subsets
+mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[124]],'string_agg',''),'
+FROM ',v[43],v[123],') AS numbers (i)) AS subsets
 ),
 sm_coalitions AS (
-SELECT *, ',v[129],' AS sm_members,
-1 / CAST(count(*',v[46],v[129],') AS DOUBLE) AS sm_share
+SELECT *, ',v[125],' AS sm_members,
+1 / CAST(count(*',v[45],v[125],') AS DOUBLE) AS sm_share
 FROM sm_subsets
 ),
 sm_mixed AS (
-SELECT ',list_aggr([concat('p.',x1,', ') for x1 in v[128]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
+SELECT ',list_aggr([concat('p.',x1,', ') for x1 in v[124]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
 CASE WHEN sm_in',i1,' = 1 THEN p.sm_y',i1,' ELSE b.sm_y',i1,' END AS "',replace(x1,'"','""'),'"') for x1,i1 in v[24]],'string_agg',''),'
 FROM sm_points AS p CROSS JOIN sm_allowed CROSS JOIN sm_subsets CROSS JOIN sm_stand_ins AS b
 ),
 sm_predicted AS (
-SELECT ',v[130],'sm_coalition, sm_mass, ',v[49],'(',v[126],') ',v[50],'(',v[126],') ',v[51],'(',v[126],') ',v[34],'sm_prediction
+SELECT ',v[126],'sm_coalition, sm_mass, ',v[49],'(',v[122],') ',v[50],'(',v[122],') ',v[51],'(',v[122],') ',v[34],'sm_prediction
 FROM sm_mixed
 ),
 sm_worths AS (
-SELECT ',v[130],'sm_coalition,
+SELECT ',v[126],'sm_coalition,
 CASE WHEN count(sm_prediction) = count(*) THEN sum(sm_mass * sm_prediction) / nullif(sum(sm_mass), 0) END AS sm_worth
-FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[128]||['sm_coalition'])],'string_agg',''),'
+FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[124]||['sm_coalition'])],'string_agg',''),'
 ),
 sm_shapley AS (
-SELECT ',v[130],'count(*) AS sm_found,
+SELECT ',v[126],'count(*) AS sm_found,
 ',list_aggr([concat('CASE WHEN count(sm_worth) = count(*) THEN sum(sm_worth * sm_share / CASE WHEN sm_in',i1,' = 1 THEN sm_members ELSE sm_members - ',v[25],' END) END AS sm_value',i1,',
-') for x1,i1 in v[128]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
+') for x1,i1 in v[124]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
 max(CASE WHEN sm_members = ',v[25],' THEN sm_worth END) AS sm_prediction
 FROM sm_worths AS w
-JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[128]],'string_agg',''),'
+JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[124]],'string_agg',''),'
 ),
 ')),'sm_checked AS (
 SELECT * FROM sm_background
 WHERE CASE WHEN sm_usable = 0
-',v[38],'''the background has '' || CAST(CAST(sm_usable AS BIGINT) AS VARCHAR)
-|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[40],'),
+',v[37],'''the background has '' || CAST(CAST(sm_usable AS BIGINT) AS VARCHAR)
+|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[39],'),
 sm_result AS (
 SELECT source_row.*,
-',list_aggr([[concat(if(v[8],concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),v[70],v1[2],' ',v[50],v1[2],' ',v[51],v1[2],' AS DOUBLE) END'),concat(v[71],i1,v[72],i1,' THEN CASE WHEN CAST(',v1[3],' ',v[73],i1,v[74],i1,v[75],v[38],v[68],i1,v[76],i1,v[77],i1,v[78],i1,', CAST(',v1[3],v[79],i1,v[81],v1[3],v[82],v[61],'CAST(',v1[3],v[83],v[84],i1,v[85],i1,', ',v[80],v1[3],v[82],v[61],'CAST(',v1[3],v[83],'END',v[86],i1,v[88],v1[3],v[82],v[61],'CAST(',v1[3],v[83],v[89],i1,v[90],v[91],i1,' > 0 ',v[38],v[68],i1,' || '', such as "'' || CAST(',v1[3],' ',v[92],i1,') END ELSE ',v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[101],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[103],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[102],v[104],i1,v[74],i1,v[75],v[38],v[68],i1,v[76],i1,v[77],i1,v[85],i1,', ',v[93],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[102],v[105],i1,v[106],i1,', ',v[93],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[102],v[86],i1,v[107],i1,v[108],i1,v[109],v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,'[8',v[111],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,'[12',v[111],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,'[14] THEN ',v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,v[113],v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,v[114],v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,'[10] THEN ',v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,v[115],v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,v[116],v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,'[4',v[111],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,'[6] THEN ',v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,v[117],v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,v[118],v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,'[2] THEN ',v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,v[119],v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,v[120],v[87],v[94],v1[3],v[95],v1[3],' ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],' ',v[110],i1,v[90],v[121])),' - sm_mean',i1),concat(v[132],'sm_value',i1,' END')),' AS "',replace(concat(x1,'_shap'),'"','""'),'",
-') for v1 in [row(v[13][v1[1]][3],v1[2],if((v1[2]=''),v[36][v1[1]][3],v1[2])) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1),[concat(v[131],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]]][1] for x1,i1 in v[24]],'string_agg',''),if(v[8],concat('CAST(''',v[4],''' AS DOUBLE) + ',list_aggr([concat(if((i1=1),'','
+',list_aggr([[concat(if(v[8],concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[49],v1[2],' ',v[50],v1[2],' ',v[51],v1[2],' AS DOUBLE) END'),concat(v[70],i1,v[71],v1[3],v[72],v[73],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],' ',v[81],v[73],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[83],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],' ',v[82],v[84],i1,v[85],i1,v[86],v[37],v[68],i1,v[87],i1,v[88],i1,v[89],i1,', ',v[73],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],' ',v[82],v[90],i1,v[91],i1,', ',v[73],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],' ',v[82],v[92],i1,v[93],i1,' ELSE 1 + CASE WHEN ',if(v1[4],'',concat(v[100],v1[3],v[74],'AND ')),'sm_edges',i1,'[16] IS NULL ',v[129],v1[5],v[130],i1,'[8] ',v[129],v1[5],v[130],i1,'[12] ',v[129],v1[5],v[130],i1,'[14',v[131],v1[5],v[130],i1,v[132],v[133],v1[5],v[130],i1,v[96],v[134],v1[5],v[130],i1,'[10',v[131],v1[5],v[130],i1,v[135],v[133],v1[5],v[130],i1,v[98],v[134],v1[5],v[130],i1,'[4] ',v[129],v1[5],v[130],i1,'[6',v[131],v1[5],v[130],i1,'[7] THEN 7 ELSE 6 ',v[133],v1[5],v[130],i1,v[99],v[134],v1[5],v[130],i1,'[2',v[131],v1[5],v[130],i1,'[3] THEN 3 ELSE 2 ',v[133],v1[5],v[130],i1,v[101],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],' ',v[102],i1,v[104],v1[3],' ',v[105],i1,v[85],i1,v[86],v[37],v[68],i1,v[87],i1,v[88],i1,v[106],i1,', CAST(',v1[3],v[107],i1,' = 1 AND abs(',v[108],v1[3],v[109],v[61],'CAST(',v1[3],v[111],v[112],i1,v[89],i1,', ',v[108],v1[3],v[109],v[61],'CAST(',v1[3],v[111],'END',v[92],i1,v[113],'CAST(',v1[3],v[109],v[61],'CAST(',v1[3],v[111],v[114],i1,v[103],v[115],i1,' > 0 ',v[37],v[68],i1,' || '', such as "'' || CAST(',v1[3],' ',v[116],i1,v[117])),' - sm_mean',i1),concat(v[136],'sm_value',i1,' END')),' AS "',replace(concat(x1,'_shap'),'"','""'),'",
+') for v1 in [row(v[13][v1[1]][3],v1[2],v1[3],v1[4],if(v1[4],concat(v[73],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],' ',v[82]),concat('CAST(',v1[3],' AS DOUBLE)'))) for v1 in [row(v1[1],v1[2],v1[3],(v1[3]='')) for v1 in [row(v1[1],v1[2],if((v1[2]=''),v[36][v1[1]][3],v1[2])) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1),[concat(v[127],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]]]]][1] for x1,i1 in v[24]],'string_agg',''),if(v[8],concat('CAST(''',v[4],''' AS DOUBLE) + ',list_aggr([concat(if((i1=1),'','
 + '),'(',list_aggr(x1,'string_agg','
-+ '),')') for x1,i1 in [[concat('sm_mean',i2) for x2,i2 in v[133]][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[134]]],'string_agg',''),' AS base_value,
++ '),')') for x1,i1 in [[concat('sm_mean',i2) for x2,i2 in v[137]][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[138]]],'string_agg',''),' AS base_value,
 CAST(''',v[4],''' AS DOUBLE) + ',list_aggr([concat(if((i1=1),'','
 + '),'(',list_aggr(x1,'string_agg','
-+ '),')') for x1,i1 in [v[133][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[134]]],'string_agg','')),concat('sm_base AS base_value,
-',v[132],'sm_prediction END')),' AS prediction
-FROM sm_source AS source_row',v[122],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
++ '),')') for x1,i1 in [v[137][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[138]]],'string_agg','')),concat('sm_base AS base_value,
+',v[136],'sm_prediction END')),' AS prediction
+FROM sm_source AS source_row',v[118],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
 LEFT JOIN sm_shapley AS s ON ','
 AND '),'s.sm_y',i1,' IS NOT DISTINCT FROM 
-CASE WHEN typeof(',v1[1],v[124],v1[1],v[125],v1[1],' END') for v1 in [row([concat(v[131],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[8],[],v[24])],'string_agg',''),'
+CASE WHEN typeof(',v1[1],v[120],v1[1],v[121],v1[1],' END') for v1 in [row([concat(v[127],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[8],[],v[24])],'string_agg',''),'
 )
 SELECT * EXCLUDE ("sqlmetrics row") FROM sm_result ORDER BY "sqlmetrics row"
 ')) for v in [row(v[1],v[2],v[3],try_cast("intercept"::TEXT AS DOUBLE),'. Give it in quotes, as text.',v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],v[12],v[13],(v[9] AND (v[10] OR v[13])),((NOT v[13]) AND ("features" ISNULL)),'sqlmetrics: without a connection the ',v[14],v[15],((v[15]<1) OR (v[15]>2000)),'sqlmetrics: features names ','sqlmetrics: features names a column twice: ',v[16],v[17],((v[17]<1) OR (v[17]>10)),regexp_matches("source",'(?i)[.](csv|tsv|json)'),list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_x',i1,',
-') for x1,i1 in v[16]],'string_agg',''),v[18],v[19],v[20],v[21],(NOT v[21]),'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[22],'CAST(points AS DOUBLE',v[23],concat('IS NOT NULL
+') for x1,i1 in v[16]],'string_agg',''),v[18],v[19],v[20],v[21],(NOT v[21]),'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[22],v[23],concat('IS NOT NULL
 ',v[23],'''the '),'.'') ELSE 0 END = 0
 ','bin, kind, lower, upper, value, ',v[24],concat('+ i, ',v[24],'END, NULL, NULL, NULL, NULL, NULL'),v[25],concat('CROSS JOIN ',v[25],'2) AS numbers (i)) AS spare
-'),v[26],v[27],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
-row(',v[28]),row(',
-','(',v[28])]],v[29],v[30],'AS DOUBLE)) THEN CAST(','
-SELECT sm_feature, feature, ',v[31],concat('
-CASE WHEN ',v[31],'THEN CASE WHEN '),v[32],v[33],concat('(bin',v[33],'IS NULL
-THEN nullif('),'CAST(''Infinity'' AS DOUBLE)','CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',v[34],'CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))',v[35],' AND kind IN (''range'', ''category'') THEN ',v[36],v[37],v[38],v[39],v[40],v[41],v[42],v[43],v[44],' AS VARCHAR)),
-CASE WHEN sm_loose',v[45],v[46],' AS VARCHAR)',' AS VARCHAR)) AS DOUBLE) ',v[47],v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],v[61],v[62],v[63],v[64],v[65],v[66],v[67],v[68],v[69],v[70],v[71],v[72],v[73],concat('] THEN 
-',v[57]),concat('] THEN ',v[57],'sm_x'),v[74],v[75],v[76],v[77],v[78],v[79],v[80],v[81],v[82],if(v[8],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[17]<0),concat(v[83]),concat(try_cast(v[83] AS INT8))),v[84],list_aggr([concat('sm_in',i1) for x1,i1 in v[16]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[84]],'string_agg',''),v[85],'CASE WHEN sm_found IS NULL
+'),v[26],v[27],v[28],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
+row(',v[29]),row(',
+','(',v[29])]],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(','AS DOUBLE)) THEN CAST(','
+SELECT sm_feature, feature, ',v[30],concat('
+CASE WHEN ',v[30],'THEN CASE WHEN '),v[31],v[32],concat('(bin',v[32],'IS NULL
+THEN nullif('),'CAST(''Infinity'' AS DOUBLE)','CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',v[33],'CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
+THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))',v[34],' AND kind IN (''range'', ''category'') THEN ',v[35],v[36],v[37],v[38],v[39],'THEN CAST(sm_x',v[40],v[41],v[42],v[43],v[44],v[45],v[46],concat(' ',v[46],') OR isinf(',v[38]),v[47],v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],' AS DOUBLE) >= sm_edges',v[58],concat('END END ELSE 
+',v[57]),v[59],v[60],v[61],v[62],v[63],v[64],v[65],v[66],v[67],' AS VARCHAR)),
+CASE WHEN sm_loose','CASE lower(trim(CAST(',' AS VARCHAR)','CAST(sm_x',' AS VARCHAR)) AS DOUBLE) ',v[68],v[69],v[70],v[71],v[72],v[73],if(v[8],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[17]<0),concat(v[74]),concat(try_cast(v[74] AS INT8))),v[75],list_aggr([concat('sm_in',i1) for x1,i1 in v[16]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[75]],'string_agg',''),v[76],'THEN CAST(',v[77],' >= sm_edges',v[78],v[79],v[80],v[81],v[82],'CASE WHEN sm_found IS NULL
 THEN error(''sqlmetrics: '' || ''the source changed between two reads (a row was found ''
-|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE ',v[86],range(0,len(v[86]),greatest(50,1))) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],(NOT v[8]),(NOT v[6]),v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],v[17],v[18],(v[16] AND (NOT v[18])),v[19],v[20],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[21],v[22],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[22],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[19]],v[23],v[24],'kind = ''range'' ',v[25],concat(v[25],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[26],v[27],v[28],v[29],v[30],v[31],v[32],v[33],v[34],v[35],v[36],v[37],v[38],v[39],v[40],v[41],v[42],v[43],v[44],v[45],v[46],v[47],v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],v[61],v[62],v[63],v[64],v[65],v[66],v[67],v[68],v[69],v[70],v[71],v[72],v[73],v[74],pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],v[75],flatten([[if(v[6],[if(v[8],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),v[28],v[75],v1[2],'" ',v[24],v[75],v1[2],'" AS DOUBLE)) THEN ',v[76],v1[2],'" AS DOUBLE) END'),concat(v[29],i1,v[30],i1,' THEN CASE WHEN ',v[76],v1[2],'" ',v[31],i1,v[32],i1,v[33],v[20],v[27],i1,v[34],i1,v[35],i1,v[36],i1,', ',v[76],v1[2],'" AS VARCHAR)),
-CASE WHEN sm_loose',i1,v[38],v[75],v1[2],v[77],v[26],v[76],v1[2],'" ',v[78],v[39],i1,v[40],i1,', ',v[37],v[75],v1[2],v[77],v[26],v[76],v1[2],'" ',v[78],'END',v[41],i1,v[43],v[75],v1[2],v[77],v[26],v[76],v1[2],'" ',v[78],v[44],i1,v[45],v[46],i1,' > 0 ',v[20],v[27],i1,' || '', such as "'' || ',v[76],v1[2],'" ',v[47],i1,') END ELSE ',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[56],v[75],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[58],v[75],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[57],v[59],i1,v[32],i1,v[33],v[20],v[27],i1,v[34],i1,v[35],i1,v[40],i1,', ',v[48],v[75],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[57],v[60],i1,v[61],i1,', ',v[48],v[75],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[57],v[41],i1,v[62],i1,v[63],i1,v[64],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[8] THEN 
-',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[12] THEN 
-',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[14] THEN ',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[66],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[67],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[10] THEN ',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[68],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[69],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[4] THEN 
-',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[6] THEN ',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[70],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[71],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[2] THEN ',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[72],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[73],v[42],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[45],v[74]))],[]) for v1 in [row(v[9][if((i1-1)<0,(i1-1),(i1-1)+1)][3],replace(x1,'"','""'))]][1] for x1,i1 in v[14]])) for v in [row(v[1],v[2],v[3],v[4],v[5],("model" ISNULL),v[6],("scorecard" ISNULL),v[7],v[8],v[9],v[10],v[11],v[12],len(v[12]),("background" ISNULL),v[13],((NOT v[5]) AND (NOT (v[13]=''))),[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[10]],'THEN error(''sqlmetrics: '' || ',v[14],(v[11]>0),v[15],'AS DOUBLE)) OR isinf(CAST(',concat(v[14],'sm_feature'),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
-ELSE TRY_CAST(trim(','sm_name',concat(''' AS DOUBLE) * ',v[15]),'CAST(coalesce(nullif(sm_points_of','[CASE WHEN sm_worded','AS VARCHAR) IS NULL THEN sm_missing','
+|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE ',v[83],range(0,len(v[83]),greatest(50,1))) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],(NOT v[8]),(NOT v[6]),v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],v[17],v[18],(v[16] AND (NOT v[18])),v[19],v[20],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[21],v[22],v[23],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[22],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[19]],'kind = ''range'' ',v[24],concat(v[24],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[25],v[26],v[27],v[28],v[29],v[30],v[31],v[32],v[33],v[34],v[35],v[36],v[37],v[38],v[39],v[40],v[41],v[42],v[43],v[44],v[45],v[46],v[47],v[48],'CASE WHEN CAST(sm_x',v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],v[61],v[62],v[63],v[64],pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],v[65],v[66],v[67],v[68],v[69],v[70],v[71],flatten([[if(v[6],[if(v[8],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * CASE WHEN isfinite(',v[72],v1[2],'" AS DOUBLE)) OR isinf(',v[72],v1[2],'" AS DOUBLE)) THEN ',v[72],v1[2],'" AS DOUBLE) END'),concat(v[27],i1,v[28],v[65],v1[2],'"',v[29],v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[37],v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],') OR isinf(',v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],v[39],i1,v[40],i1,v[41],v[20],v[26],i1,v[42],i1,v[43],i1,v[44],i1,', ',v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],v[45],i1,v[46],i1,', ',v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],v[47],i1,v[48],i1,' ELSE 1 + ',v[73],v1[2],'"',v[31],'AND sm_edges',i1,'[16] IS NULL ',v[66],v[72],v1[2],v[74],i1,'[8] ',v[66],v[72],v1[2],v[74],i1,'[12] ',v[66],v[72],v1[2],v[74],i1,'[14',v[67],v[72],v1[2],v[74],i1,v[68],v[69],v[72],v1[2],v[74],i1,v[49],v[70],v[72],v1[2],v[74],i1,'[10',v[67],v[72],v1[2],v[74],i1,v[71],v[69],v[72],v1[2],v[74],i1,v[50],v[70],v[72],v1[2],v[74],i1,'[4] ',v[66],v[72],v1[2],v[74],i1,'[6',v[67],v[72],v1[2],v[74],i1,'[7] THEN 7 ELSE 6 ',v[69],v[72],v1[2],v[74],i1,v[51],v[70],v[72],v1[2],v[74],i1,'[2',v[67],v[72],v1[2],v[74],i1,'[3] THEN 3 ELSE 2 ',v[69],v[72],v1[2],v[74],i1,v[53],v[65],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[54],i1,v[56],v[65],v1[2],'" ',v[57],i1,v[40],i1,v[41],v[20],v[26],i1,v[42],i1,v[43],i1,v[58],i1,', ',v[72],v1[2],'" AS VARCHAR)),
+CASE WHEN sm_loose',i1,' = 1 AND abs(CASE lower(trim(',v[72],v1[2],v[75],v[25],v[72],v1[2],'" ',v[76],v[59],i1,v[44],i1,', CASE lower(trim(',v[72],v1[2],v[75],v[25],v[72],v1[2],'" ',v[76],'END',v[47],i1,v[60],v[72],v1[2],v[75],v[25],v[72],v1[2],'" ',v[76],v[61],i1,v[55],v[62],i1,' > 0 ',v[20],v[26],i1,' || '', such as "'' || ',v[72],v1[2],'" ',v[63],i1,v[64]))],[]) for v1 in [row(v[9][if((i1-1)<0,(i1-1),(i1-1)+1)][3],replace(x1,'"','""'))]][1] for x1,i1 in v[14]])) for v in [row(v[1],v[2],v[3],v[4],v[5],("model" ISNULL),v[6],("scorecard" ISNULL),v[7],v[8],v[9],v[10],v[11],v[12],len(v[12]),("background" ISNULL),v[13],((NOT v[5]) AND (NOT (v[13]=''))),[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[10]],'THEN error(''sqlmetrics: '' || ',v[14],(v[11]>0),v[15],concat(v[14],'sm_feature'),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
+ELSE TRY_CAST(trim(','sm_name','CAST(coalesce(sm_points_of','[CASE WHEN regexp_matches(typeof(',concat(')',v[15],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN '),v[16],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','AS DOUBLE)
+WHEN typeof(',concat(') = ''INTERVAL',v[17]),'AS INTERVAL)) / 86400
+ELSE CASE WHEN typeof(',concat(') LIKE ''%ZONE',v[17]),'AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',concat('AS TIMESTAMP',')) END END IS NULL OR (NOT (isfinite('),'AS TIMESTAMP)) END END','))) THEN sm_missing','
 WHEN sm_misfit',' IS NOT NULL ',' || '', but its bins are of the type ''
 || sm_misfit',' || ''. Cast it to that type.'')
-ELSE coalesce(sm_ranges',' + array_position(sm_texts',v[16],concat(' = 1 AND abs(',v[16]),'END) < 9e15
-THEN coalesce(sm_ranges',' + array_position(sm_numbers','),
-CASE WHEN sm_ranges',v[17],concat(' > 0 THEN 1 + ',v[17],'CASE WHEN ',v[16]),'END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ','END)
+ELSE coalesce(sm_ranges',' + array_position(sm_numbers','), sm_ranges',' + array_position(sm_widened','),
+CASE WHEN sm_ranges',' = 0 THEN sm_other','[13] THEN 13 ELSE 12 ','[9] THEN 9 ELSE 8 END ','[5] THEN 5 ELSE 4 ',v[19],concat('[1] THEN 1 ELSE 0 END END END END
+ELSE ',v[18],'WHEN ',v[19]),'AS TIMESTAMP)) END END >= sm_edges',v[20],concat(v[20],'END END) END ELSE CASE WHEN CAST('),'AS VARCHAR) IS NULL THEN sm_missing',' + array_position(sm_texts','END) < 9e15
+THEN coalesce(sm_ranges',concat(' > 0 THEN 1 + ',v[18],'lower(trim('),'END >= sm_edges','END)
 WHEN sm_ranges','AS VARCHAR)
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',v[18],v[19],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(','AS DOUBLE)
-WHEN typeof(',concat(') = ''INTERVAL',v[20]),'AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(',concat(') LIKE ''%ZONE',v[20]),'AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',concat('AS TIMESTAMP',')) END END IS NULL OR (NOT (isfinite(',v[18]),v[21],concat(v[21],') OR isinf(',v[18]),'))) THEN sm_missing','), sm_ranges',' + array_position(sm_widened',' = 0 THEN sm_other',' ELSE 1 + CASE WHEN sm_edges','[16] IS NULL THEN 
-','AS TIMESTAMP)) END END >= sm_edges','[15] THEN 15 ELSE 14 END ELSE ',concat('[13] THEN 13 ELSE 12 ',v[22]),'[11] THEN 11 ELSE 10 END ELSE ',concat('[9] THEN 9 ELSE 8 END ',v[22]),'[7] THEN 7 ELSE 6 END ELSE ',concat('[5] THEN 5 ELSE 4 ',v[22]),'[3] THEN 3 ELSE 2 END ELSE ','[1] THEN 1 ELSE 0 END END END END
-ELSE ','END END) END END], 1e300), NULL) AS DOUBLE)',v[23],'CAST(source_row."','" AS VARCHAR)','AS VARCHAR)) AS DOUBLE) ',concat(v[19],v[23])) for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),v[5],v[6],v[7],v[8],v[9],len(v[9]),if(v[8],[x1[1] for x1 in v[7]],v[9]),(v[4]::TEXT),') OVER (PARTITION BY ','CASE WHEN isfinite(CAST(','CASE lower(trim(CAST(','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ',v[10],concat('CASE WHEN ',v[10]),''' THEN epoch(TRY_CAST(','AS TIMESTAMP)) END END','END END ELSE 
-','source_row."') for v in [row(v[1],v[2],v[3],"background_where",v[4],v[5],v[6],(len(v[6])>0),list_filter(if(json_type(to_json("features"))='ARRAY',to_json("features")->>'$[*]',[to_json("features")->>'$']),lambda t:t NOTNULL),'CASE WHEN regexp_full_match(typeof(') for v in [row(v[1],v[2],v[3],v[4],v[5],if(v[2],[],v[5])) for v in [row(v[1],(v[1] ISNULL),v[2],v[3],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in v[3]]) for v in [row(v[1],v[2],[row(json_keys(v[2])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[2],'$.*')]) for v in [row(v[1],to_json(v[1])) for v in [row("coefficients")]]]]]]]]]]][1])
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',') END END], NULL) AS DOUBLE)',v[21],'THEN 
+CASE WHEN ','] THEN CASE WHEN ','[15] THEN 15 ELSE 14 ','END ELSE CASE WHEN ','END END ELSE 
+CASE WHEN ','[11] THEN 11 ELSE 10 ','CAST(source_row."',concat(v[16],v[21]),'" AS DOUBLE) >= sm_edges','" AS VARCHAR)','AS VARCHAR)) AS DOUBLE) ') for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),v[5],v[6],v[7],v[8],v[9],len(v[9]),if(v[8],[x1[1] for x1 in v[7]],v[9]),(v[4]::TEXT),') OVER (PARTITION BY ',', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^','CASE WHEN regexp_full_match(typeof(',''' THEN epoch(TRY_CAST(','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN CASE ','regexp_full_match(typeof(','[found + step] THEN found + step ELSE found END, 0), 0) ','source_row."') for v in [row(v[1],v[2],v[3],"background_where",v[4],v[5],v[6],(len(v[6])>0),list_filter(if(json_type(to_json("features"))='ARRAY',to_json("features")->>'$[*]',[to_json("features")->>'$']),lambda t:t NOTNULL)) for v in [row(v[1],v[2],v[3],v[4],v[5],if(v[2],[],v[5])) for v in [row(v[1],(v[1] ISNULL),v[2],v[3],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in v[3]]) for v in [row(v[1],v[2],[row(json_keys(v[2])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[2],'$.*')]) for v in [row(v[1],to_json(v[1])) for v in [row("coefficients")]]]]]]]]]]][1])
 ),
 ("source", "model", "features", "background", "weight", "coefficients" := NULL, "intercept" := 0, "where" := NULL, "background_where" := NULL, "scorecard" := NULL, "types" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT * FROM query_table(source)), "sm background" AS NOT MATERIALIZED (SELECT weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(coalesce("background", source))), "sm scorecard" AS NOT MATERIALIZED (SELECT * FROM query_table(coalesce("scorecard", source)))
@@ -13600,28 +13598,28 @@ CASE WHEN count(pdo) = count(*) AND min(pdo) = max(pdo) THEN CAST(min(pdo) ',v[4
 min(CASE WHEN ',v[42],') NOT IN (
 ',list_aggr([concat('''',replace(x1[2],'''',''''''),'''',if((i1=v[20]),'',','),'
 ') for x1,i1 in v[43]],'string_agg',''),') THEN ',v[42],') END) AS unnamed,
-min(CASE WHEN NOT coalesce(abs(',v[44],')) < 1e9, FALSE) THEN ',v[42],') END) AS pointless, count(*) AS n
+min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[42],') END) AS pointless, count(*) AS n
 FROM "sm scorecard"
 ),
 sm_card_scale AS (
 SELECT sm_base_points, sm_base_odds, sm_pdo
 FROM sm_card_totals
-WHERE CASE WHEN unnamed ',v[45],'scorecard also has "'' || unnamed || ''". Name all of its features',v[46],'AND CASE WHEN pointless ',v[45],'scorecard has no points for "'' || pointless
-|| ''" in some bin. Give a number in every row',v[46],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
+WHERE CASE WHEN unnamed ',v[44],'scorecard also has "'' || unnamed || ''". Name all of its features',v[45],'AND CASE WHEN pointless ',v[44],'scorecard has no points for "'' || pointless
+|| ''" in some bin. Give a number in every row',v[45],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
 ',v[40],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
-|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[46],'),
+|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[45],'),
 sm_card_rows AS (
-SELECT ',v[42],') AS feature, CAST(bin AS DOUBLE) AS ',v[47],'type, expression,
-CAST(bin_label AS VARCHAR) AS bin_label, ',v[44],') AS points
+SELECT ',v[42],') AS feature, CAST(bin AS DOUBLE) AS ',v[46],'type, expression,
+CAST(bin_label AS VARCHAR) AS bin_label, CAST(points AS DOUBLE) AS points
 FROM "sm scorecard"
 UNION ALL
-SELECT ',v[42],'), 900000 ',v[49],',
-''('' || ',v[48],'END || '')'', min(',v[44],'))
-FROM (SELECT * FROM "sm scorecard") AS card ',v[51],'GROUP BY feature, i
-HAVING count(CASE WHEN kind = ',v[48],'END THEN 1 END) = 0
+SELECT ',v[42],'), 900000 ',v[48],',
+''('' || ',v[47],'END || '')'', min(CAST(points AS DOUBLE))
+FROM (SELECT * FROM "sm scorecard") AS card ',v[50],'GROUP BY feature, i
+HAVING count(CASE WHEN kind = ',v[47],'END THEN 1 END) = 0
 ),
 sm_card_losses AS (
-SELECT *, floor((max(points',v[52],'feature) - points) * 1e6 + 0.5) AS lost,
+SELECT *, floor((max(points',v[51],'feature) - points) * 1e6 + 0.5) AS lost,
 feature || '': '' || coalesce(bin_label, '''') AS named
 FROM sm_card_rows
 ),
@@ -13630,12 +13628,12 @@ SELECT *, CASE WHEN lost = 0 THEN ''99999''
 ELSE CAST(10000 + dense_rank() OVER (ORDER BY lost DESC, named) AS VARCHAR) || '' '' || named END AS reason
 FROM sm_card_losses
 ),
-',if(v[53],concat('sm_stored_types AS (
+',if(v[52],concat('sm_stored_types AS (
 SELECT ',list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[43]],'string_agg',''),'FROM "sm source" WHERE FALSE
 ),
 '),''),'sm_stored_features AS (
-',if(v[53],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6], ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+',if(v[52],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+CASE WHEN regexp_matches(f[6]',v[53],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
 FROM (SELECT unnest([',list_aggr(v[54][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
@@ -13664,7 +13662,7 @@ min(coalesce(points, 1e300)',v[58],', bin) <> coalesce(points, 1e300) AS points_
 count(*',v[58],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[55],v[47],'type, points, reason, 0 AS sm_added, CASE
+sm_stored_bins_offered AS (',v[55],v[46],'type, points, reason, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
@@ -13677,38 +13675,37 @@ WHEN ',v[56],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL)
 THEN ''breaks at ',v[62],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
 WHEN ',v[56],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_stored_bins_compared
-UNION ALL',v[55],'1000000 ',v[49],', NULL, 1, NULL
-FROM sm_stored_features ',v[51],'),
+UNION ALL',v[55],'1000000 ',v[48],', NULL, 1, NULL
+FROM sm_stored_features ',v[50],'),
 sm_stored_bins_needed AS (
 SELECT *, min(sm_added',v[58],', kind) AS sm_lacking, min(problem',v[58],') AS sm_problem,
 max(type',v[58],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
-sm_stored_bins AS ',v[28],'sm_feature, ',v[47],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
-row_number(',v[52],'sm_feature ORDER BY
+sm_stored_bins AS ',v[28],'sm_feature, ',v[46],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
+row_number(',v[51],'sm_feature ORDER BY
 ',v[61],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
-WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[45],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[44],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed',if(v[53],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[53],'bound','edge'),',
-coalesce(CASE lower(trim(value',v[63],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[53],'meant','exact'),'
+sm_stored_typed',if(v[52],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[52],'bound','edge'),',
+coalesce(CASE lower(trim(value',v[63],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[52],'meant','exact'),'
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-',if(v[53],concat('sm_stored_typed AS (
+',if(v[52],concat('sm_stored_typed AS (
 SELECT *, ',v[64],'sm_bound',v[65],'sm_bound ',v[66],'sm_bound END AS sm_edge,
 ',v[64],'sm_meant',v[65],'sm_meant ',v[66],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 '),''),'sm_stored AS (
 SELECT
-',list_aggr([[concat('array_agg(coalesce(',v[44],'), 1e300) ',v[67],x1[1],') AS sm_points_of',x1[1],',
-array_agg(coalesce(reason, '''') ',v[67],x1[1],') AS sm_reason_of',x1[1],',
-array_agg(coalesce(CAST(bin AS DOUBLE), 1e300) ',v[67],x1[1],') AS sm_bin_of',x1[1],',
-bool_or(sm_feature = ',x1[1],' AND sm_worded) AS sm_worded',x1[1],',
+',list_aggr([[concat('array_agg(points ',v[67],x1[1],') AS sm_points_of',x1[1],',
+array_agg(nullif(reason, '''') ',v[67],x1[1],') AS sm_reason_of',x1[1],',
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[67],x1[1],') AS sm_bin_of',x1[1],',
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[53],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[67],x1[1],v[69])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
+'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[52],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[67],x1[1],v[69])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
 THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[65],'sm_exact ',v[66],'sm_exact END ELSE sm_exact END ',v[67],x1[1],v[69])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[20]),'',','),'
 ') for v1 in [row(row('sm_ranges',concat('count',v[68],x1[1],' AND ',v[56],'THEN 1 END)')),row('sm_other',concat('min',v[68],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[68],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[67],x1[1],' AND ',v[56],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[67],x1[1],v[69])),row(v[70],concat('min',v[68],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[68],x1[1],v[71],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[56],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[68],x1[1],v[71],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
@@ -13716,11 +13713,15 @@ WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date
 ),
 ')),'sm_terms AS (
 SELECT
-',list_aggr([[concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),v[72],'sm_x',x1,' ',v[35],'sm_x',x1,' ',v[36],'sm_x',x1,' AS DOUBLE) END'),concat(v[73],x1,v[74],x1,' THEN CASE WHEN CAST(sm_x',x1,' ',v[75],x1,v[76],x1,v[77],v[40],v[70],x1,v[78],x1,v[79],x1,v[80],x1,', CAST(sm_x',x1,v[81],x1,v[83],'sm_x',x1,v[84],v[63],'CAST(sm_x',x1,v[85],v[86],x1,v[87],x1,', ',v[82],'sm_x',x1,v[84],v[63],'CAST(sm_x',x1,v[85],'END',v[88],x1,v[90],'sm_x',x1,v[84],v[63],'CAST(sm_x',x1,v[85],v[91],x1,v[92],v[93],x1,' > 0 ',v[40],v[70],x1,' || '', such as "'' || CAST(sm_x',x1,' ',v[94],x1,') END ELSE ',v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[103],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[105],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[104],v[106],x1,v[76],x1,v[77],v[40],v[70],x1,v[78],x1,v[79],x1,v[87],x1,', ',v[95],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[104],v[107],x1,v[108],x1,', ',v[95],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[104],v[88],x1,v[109],x1,v[110],x1,v[111],v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,'[8',v[113],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,'[12',v[113],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,'[14',v[114],x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,v[115],v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,v[116],v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,'[10',v[114],x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,v[117],v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,v[118],v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,'[4',v[113],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,'[6',v[114],x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,v[119],v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,v[120],v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,'[2',v[114],x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,v[121],v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,v[122],v[89],v[96],'sm_x',x1,v[97],'sm_x',x1,' ',v[98],'sm_x',x1,v[99],'sm_x',x1,' ',v[100],'sm_x',x1,v[101],'sm_x',x1,' ',v[102],'sm_x',x1,' ',v[112],x1,v[92],v[123])),' AS sm_term',x1,',
-') for v1 in [row(v[13][if((x1-1)<0,(x1-1),(x1-1)+1)][3])]][1] for x1 in range(1,(v[25]+1))],'string_agg',''),v[124],v[125],'
+',list_aggr([[concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[34],'sm_x',x1,' ',v[35],'sm_x',x1,' ',v[36],'sm_x',x1,' AS DOUBLE) END'),concat(v[72],x1,v[73],'sm_x',x1,v[74],v[75],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[83],v[75],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,v[85],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[84],v[86],x1,v[87],x1,v[88],v[40],v[70],x1,v[89],x1,v[90],x1,v[91],x1,', ',v[75],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[84],v[92],x1,v[93],x1,', ',v[75],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[84],v[94],x1,v[95],x1,' ELSE 1 + ',v[75],'sm_x',x1,v[76],'AND sm_edges',x1,'[16] IS NULL THEN 
+',v[96],x1,v[97],x1,'[8] THEN 
+',v[96],x1,v[97],x1,'[12] THEN 
+',v[96],x1,v[97],x1,'[14] THEN ',v[96],x1,v[97],x1,'[15] THEN 15 ELSE 14 END ELSE ',v[96],x1,v[97],x1,v[98],v[99],x1,v[97],x1,'[10] THEN ',v[96],x1,v[97],x1,'[11] THEN 11 ELSE 10 END ELSE ',v[96],x1,v[97],x1,v[100],v[99],x1,v[97],x1,'[4] THEN 
+',v[96],x1,v[97],x1,'[6] THEN ',v[96],x1,v[97],x1,'[7] THEN 7 ELSE 6 END ELSE ',v[96],x1,v[97],x1,v[101],v[99],x1,v[97],x1,'[2] THEN ',v[96],x1,v[97],x1,'[3] THEN 3 ELSE 2 END ELSE ',v[96],x1,v[97],x1,v[103],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[104],x1,v[106],'sm_x',x1,' ',v[107],x1,v[87],x1,v[88],v[40],v[70],x1,v[89],x1,v[90],x1,v[108],x1,', CAST(sm_x',x1,v[109],x1,' = 1 AND abs(',v[110],'sm_x',x1,v[111],v[63],v[112],x1,v[113],v[114],x1,v[91],x1,', ',v[110],'sm_x',x1,v[111],v[63],v[112],x1,v[113],'END',v[94],x1,v[115],v[112],x1,v[111],v[63],v[112],x1,v[113],v[116],x1,v[105],v[117],x1,' > 0 ',v[40],v[70],x1,' || '', such as "'' || CAST(sm_x',x1,' ',v[118],x1,v[119])),' AS sm_term',x1,',
+') for v1 in [row(v[13][if((x1-1)<0,(x1-1),(x1-1)+1)][3])]][1] for x1 in range(1,(v[25]+1))],'string_agg',''),v[120],v[121],'
 ),
 sm_background AS (
-SELECT ',v[126],'sm_usable',list_aggr([concat(',
+SELECT ',v[122],'sm_usable',list_aggr([concat(',
 sum(sm_weight * sm_term',x1,') / nullif(sum(sm_weight), 0) AS sm_mean',x1) for x1 in range(1,(v[25]+1))],'string_agg',''),'
 FROM sm_terms
 WHERE sm_bad IS NOT NULL',list_aggr([concat(if((try_cast(fmod(i1,4) AS INT8)=0),'
@@ -13728,119 +13729,116 @@ WHERE sm_bad IS NOT NULL',list_aggr([concat(if((try_cast(fmod(i1,4) AS INT8)=0),
 ),
 '),concat('sm_points AS (
 SELECT DISTINCT
-',list_aggr([concat(v[127],i1,v[128],'sm_x',i1,v[129],'sm_x',i1,' END AS sm_y',i1,if((i1=v[25]),'',','),'
+',list_aggr([concat(v[123],i1,v[124],'sm_x',i1,v[125],'sm_x',i1,' END AS sm_y',i1,if((i1=v[25]),'',','),'
 ') for x1,i1 in v[24]],'string_agg',''),'FROM sm_rows
 ),
 sm_named AS (
 SELECT
-',list_aggr([concat(v[127],i1,v[128],'sm_x',i1,v[129],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
-') for x1,i1 in v[24]],'string_agg',''),v[124],'
+',list_aggr([concat(v[123],i1,v[124],'sm_x',i1,v[125],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
+') for x1,i1 in v[24]],'string_agg',''),v[120],'
 ),
 sm_stand_ins AS (
-SELECT ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[24]],'string_agg',''),v[126],'sm_mass
+SELECT ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[24]],'string_agg',''),v[122],'sm_mass
 FROM sm_named
-WHERE sm_bad IS NOT NULL AND ',v[34],'(',v[130],') ',v[35],'(',v[130],') ',v[36],'(',v[130],') AS DOUBLE) END IS NOT NULL
+WHERE sm_bad IS NOT NULL AND ',v[34],'(',v[126],') ',v[35],'(',v[126],') ',v[36],'(',v[126],') AS DOUBLE) END IS NOT NULL
 GROUP BY ',list_aggr([concat(if((i1=1),'',', '),'"',replace(x1,'"','""'),'"') for x1,i1 in v[24]],'string_agg',''),'
 ),
 sm_background AS (
 SELECT count(CASE WHEN sm_mass > 0 THEN 1 END) AS sm_usable FROM sm_stand_ins
 ),
 sm_workload AS (
-SELECT CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[131],' AS sm_work FROM sm_points CROSS JOIN sm_background
+SELECT CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[127],' AS sm_work FROM sm_points CROSS JOIN sm_background
 ),
 sm_allowed AS (
 SELECT sm_work FROM sm_workload
 WHERE CASE WHEN sm_work > 1e9
 ',v[40],'''this needs '' || CAST(CAST(least(sm_work, 9e18) AS BIGINT) AS VARCHAR)
 || '' evaluations of the model (distinct rows x distinct background rows x 2^features), and the limit is a billion. ''
-|| ''Give a smaller background or fewer rows',v[46],'),
+|| ''Give a smaller background or fewer rows',v[45],'),
 sm_subsets AS (
 SELECT i AS sm_coalition',list_aggr([concat(',
-mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[132]],'string_agg',''),'
-FROM ',v[50],v[131],') AS numbers (i)) AS subsets
+mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[128]],'string_agg',''),'
+FROM ',v[49],v[127],') AS numbers (i)) AS subsets
 ),
 sm_coalitions AS (
-SELECT *, ',v[133],' AS sm_members,
-1 / CAST(count(*',v[52],v[133],') AS DOUBLE) AS sm_share
+SELECT *, ',v[129],' AS sm_members,
+1 / CAST(count(*',v[51],v[129],') AS DOUBLE) AS sm_share
 FROM sm_subsets
 ),
 sm_mixed AS (
-SELECT ',list_aggr([concat('p.',x1,', ') for x1 in v[132]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
+SELECT ',list_aggr([concat('p.',x1,', ') for x1 in v[128]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
 CASE WHEN sm_in',i1,' = 1 THEN p.sm_y',i1,' ELSE b.sm_y',i1,' END AS "',replace(x1,'"','""'),'"') for x1,i1 in v[24]],'string_agg',''),'
 FROM sm_points AS p CROSS JOIN sm_allowed CROSS JOIN sm_subsets CROSS JOIN sm_stand_ins AS b
 ),
 sm_predicted AS (
-SELECT ',v[134],'sm_coalition, sm_mass, ',v[34],'(',v[130],') ',v[35],'(',v[130],') ',v[36],'(',v[130],') ',v[41],'sm_prediction
+SELECT ',v[130],'sm_coalition, sm_mass, ',v[34],'(',v[126],') ',v[35],'(',v[126],') ',v[36],'(',v[126],') ',v[41],'sm_prediction
 FROM sm_mixed
 ),
 sm_worths AS (
-SELECT ',v[134],'sm_coalition,
+SELECT ',v[130],'sm_coalition,
 CASE WHEN count(sm_prediction) = count(*) THEN sum(sm_mass * sm_prediction) / nullif(sum(sm_mass), 0) END AS sm_worth
-FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[132]||['sm_coalition'])],'string_agg',''),'
+FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[128]||['sm_coalition'])],'string_agg',''),'
 ),
 sm_shapley AS (
-SELECT ',v[134],'count(*) AS sm_found,
+SELECT ',v[130],'count(*) AS sm_found,
 ',list_aggr([concat('CASE WHEN count(sm_worth) = count(*) THEN sum(sm_worth * sm_share / CASE WHEN sm_in',i1,' = 1 THEN sm_members ELSE sm_members - ',v[25],' END) END AS sm_value',i1,',
-') for x1,i1 in v[132]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
+') for x1,i1 in v[128]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
 max(CASE WHEN sm_members = ',v[25],' THEN sm_worth END) AS sm_prediction
 FROM sm_worths AS w
-JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[132]],'string_agg',''),'
+JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[128]],'string_agg',''),'
 ),
 ')),'sm_checked AS (
 SELECT * FROM sm_background
 WHERE CASE WHEN sm_usable = 0
 ',v[40],'''the background has '' || CAST(CAST(sm_usable AS BIGINT) AS VARCHAR)
-|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[46],'),
+|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[45],'),
 sm_result AS (
 SELECT source_row.*,
-',list_aggr([[concat(if(v[8],concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),v[72],v1[2],' ',v[35],v1[2],' ',v[36],v1[2],' AS DOUBLE) END'),concat(v[73],i1,v[74],i1,' THEN CASE WHEN CAST(',v1[3],' ',v[75],i1,v[76],i1,v[77],v[40],v[70],i1,v[78],i1,v[79],i1,v[80],i1,', CAST(',v1[3],v[81],i1,v[83],v1[3],v[84],v[63],'CAST(',v1[3],v[85],v[86],i1,v[87],i1,', ',v[82],v1[3],v[84],v[63],'CAST(',v1[3],v[85],'END',v[88],i1,v[90],v1[3],v[84],v[63],'CAST(',v1[3],v[85],v[91],i1,v[92],v[93],i1,' > 0 ',v[40],v[70],i1,' || '', such as "'' || CAST(',v1[3],' ',v[94],i1,') END ELSE ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[103],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[105],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[104],v[106],i1,v[76],i1,v[77],v[40],v[70],i1,v[78],i1,v[79],i1,v[87],i1,', ',v[95],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[104],v[107],i1,v[108],i1,', ',v[95],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[104],v[88],i1,v[109],i1,v[110],i1,v[111],v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,'[8',v[113],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,'[12',v[113],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,'[14] THEN ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,v[115],v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,v[116],v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,'[10] THEN ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,v[117],v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,v[118],v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,'[4',v[113],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,'[6] THEN ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,v[119],v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,v[120],v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,'[2] THEN ',v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,v[121],v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,v[122],v[89],v[96],v1[3],v[97],v1[3],' ',v[98],v1[3],v[99],v1[3],' ',v[100],v1[3],v[101],v1[3],' ',v[102],v1[3],' ',v[112],i1,v[92],v[123])),' - sm_mean',i1),concat(v[136],'sm_value',i1,' END')),' AS "',replace(concat(x1,'_shap'),'"','""'),'",
-') for v1 in [row(v[13][v1[1]][3],v1[2],if((v1[2]=''),v[43][v1[1]][3],v1[2])) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1),[concat(v[135],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]]][1] for x1,i1 in v[24]],'string_agg',''),if(v[8],concat('CAST(''',v[4],''' AS DOUBLE) + ',list_aggr([concat(if((i1=1),'','
+',list_aggr([[concat(if(v[8],concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[34],v1[2],' ',v[35],v1[2],' ',v[36],v1[2],' AS DOUBLE) END'),concat(v[72],i1,v[73],v1[3],v[74],v[75],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[83],v[75],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[85],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[84],v[86],i1,v[87],i1,v[88],v[40],v[70],i1,v[89],i1,v[90],i1,v[91],i1,', ',v[75],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[84],v[92],i1,v[93],i1,', ',v[75],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[84],v[94],i1,v[95],i1,' ELSE 1 + CASE WHEN ',if(v1[4],'',concat(v[102],v1[3],v[76],'AND ')),'sm_edges',i1,'[16] IS NULL ',v[133],v1[5],v[134],i1,'[8] ',v[133],v1[5],v[134],i1,'[12] ',v[133],v1[5],v[134],i1,'[14',v[135],v1[5],v[134],i1,v[136],v[137],v1[5],v[134],i1,v[98],v[138],v1[5],v[134],i1,'[10',v[135],v1[5],v[134],i1,v[139],v[137],v1[5],v[134],i1,v[100],v[138],v1[5],v[134],i1,'[4] ',v[133],v1[5],v[134],i1,'[6',v[135],v1[5],v[134],i1,'[7] THEN 7 ELSE 6 ',v[137],v1[5],v[134],i1,v[101],v[138],v1[5],v[134],i1,'[2',v[135],v1[5],v[134],i1,'[3] THEN 3 ELSE 2 ',v[137],v1[5],v[134],i1,v[103],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[104],i1,v[106],v1[3],' ',v[107],i1,v[87],i1,v[88],v[40],v[70],i1,v[89],i1,v[90],i1,v[108],i1,', CAST(',v1[3],v[109],i1,' = 1 AND abs(',v[110],v1[3],v[111],v[63],'CAST(',v1[3],v[113],v[114],i1,v[91],i1,', ',v[110],v1[3],v[111],v[63],'CAST(',v1[3],v[113],'END',v[94],i1,v[115],'CAST(',v1[3],v[111],v[63],'CAST(',v1[3],v[113],v[116],i1,v[105],v[117],i1,' > 0 ',v[40],v[70],i1,' || '', such as "'' || CAST(',v1[3],' ',v[118],i1,v[119])),' - sm_mean',i1),concat(v[140],'sm_value',i1,' END')),' AS "',replace(concat(x1,'_shap'),'"','""'),'",
+') for v1 in [row(v[13][v1[1]][3],v1[2],v1[3],v1[4],if(v1[4],concat(v[75],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[84]),concat('CAST(',v1[3],' AS DOUBLE)'))) for v1 in [row(v1[1],v1[2],v1[3],(v1[3]='')) for v1 in [row(v1[1],v1[2],if((v1[2]=''),v[43][v1[1]][3],v1[2])) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1),[concat(v[131],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]]]]][1] for x1,i1 in v[24]],'string_agg',''),if(v[8],concat('CAST(''',v[4],''' AS DOUBLE) + ',list_aggr([concat(if((i1=1),'','
 + '),'(',list_aggr(x1,'string_agg','
-+ '),')') for x1,i1 in [[concat('sm_mean',i2) for x2,i2 in v[137]][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[138]]],'string_agg',''),' AS base_value,
++ '),')') for x1,i1 in [[concat('sm_mean',i2) for x2,i2 in v[141]][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[142]]],'string_agg',''),' AS base_value,
 CAST(''',v[4],''' AS DOUBLE) + ',list_aggr([concat(if((i1=1),'','
 + '),'(',list_aggr(x1,'string_agg','
-+ '),')') for x1,i1 in [v[137][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[138]]],'string_agg','')),concat('sm_base AS base_value,
-',v[136],'sm_prediction END')),' AS prediction
-FROM sm_source AS source_row',v[125],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
++ '),')') for x1,i1 in [v[141][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[142]]],'string_agg','')),concat('sm_base AS base_value,
+',v[140],'sm_prediction END')),' AS prediction
+FROM sm_source AS source_row',v[121],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
 LEFT JOIN sm_shapley AS s ON ','
 AND '),'s.sm_y',i1,' IS NOT DISTINCT FROM 
-CASE WHEN typeof(',v1[1],v[128],v1[1],v[129],v1[1],' END') for v1 in [row([concat(v[135],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[8],[],v[24])],'string_agg',''),'
+CASE WHEN typeof(',v1[1],v[124],v1[1],v[125],v1[1],' END') for v1 in [row([concat(v[131],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[8],[],v[24])],'string_agg',''),'
 )
 SELECT * EXCLUDE ("sqlmetrics row") FROM sm_result ORDER BY "sqlmetrics row"
 ')) for v in [row(v[1],v[2],v[3],try_cast("intercept"::TEXT AS DOUBLE),'. Give it in quotes, as text.',v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],v[12],v[13],(v[9] AND (v[10] OR v[13])),((NOT v[13]) AND ("features" ISNULL)),'sqlmetrics: without a connection the ',v[14],v[15],((v[15]<1) OR (v[15]>2000)),'sqlmetrics: features names ','sqlmetrics: features names a column twice: ',v[16],v[17],((v[17]<1) OR (v[17]>10)),regexp_matches("source",'(?i)[.](csv|tsv|json)'),'MATERIALIZED (
 SELECT ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_x',i1,',
-') for x1,i1 in v[16]],'string_agg',''),v[18],v[19],v[20],(NOT v[21]),v[22],v[23],v[24],concat(v[22],'"sm weight" ',v[23],'"sm weight',concat('" ',v[24],'"sm weight" AS DOUBLE) END ')),if(v[21],'sm_source',if(v[18],'"sm source"','"sm background"')),'CAST(''Infinity'' AS DOUBLE)',v[25],'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[26],'CAST(points AS DOUBLE',concat('IS NOT NULL
+') for x1,i1 in v[16]],'string_agg',''),v[18],v[19],v[20],(NOT v[21]),v[22],v[23],v[24],concat(v[22],'"sm weight" ',v[23],'"sm weight',concat('" ',v[24],'"sm weight" AS DOUBLE) END ')),if(v[21],'sm_source',if(v[18],'"sm source"','"sm background"')),'CAST(''Infinity'' AS DOUBLE)',v[25],'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[26],concat('IS NOT NULL
 ',v[25],'''the '),'.'') ELSE 0 END = 0
 ','bin, kind, lower, upper, value, ',v[27],concat('+ i, ',v[27],'END, NULL, NULL, NULL, NULL, NULL'),v[28],concat('CROSS JOIN ',v[28],'2) AS numbers (i)) AS spare
-'),v[29],v[30],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
-row(',v[31]),row(',
-','(',v[31])]],'
-SELECT sm_feature, feature, ',v[32],concat('
-CASE WHEN ',v[32],'THEN CASE WHEN '),v[33],v[34],concat('(bin',v[34],'IS NULL
-THEN nullif('),'CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',v[35],'CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))',v[36],' AND kind IN (''range'', ''category'') THEN ',v[37],v[38],v[39],v[40],v[41],v[42],v[43],v[44],v[45],' AS VARCHAR)),
-CASE WHEN sm_loose',v[46],v[47],' AS VARCHAR)',' AS VARCHAR)) AS DOUBLE) ',v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],v[61],v[62],v[63],v[64],v[65],v[66],v[67],v[68],v[69],v[70],v[71],v[72],v[73],v[74],concat('] THEN 
-',v[58]),concat('] THEN ',v[58],'sm_x'),v[75],v[76],v[77],v[78],v[79],v[80],v[81],v[82],v[83],'sm_weight, sm_bad
-FROM sm_background_rows',if(v[8],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS ','CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[17]<0),concat(v[84]),concat(try_cast(v[84] AS INT8))),v[85],list_aggr([concat('sm_in',i1) for x1,i1 in v[16]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[85]],'string_agg',''),v[86],'CASE WHEN sm_found IS NULL
+'),v[29],v[30],v[31],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
+row(',v[32]),row(',
+','(',v[32])]],'
+SELECT sm_feature, feature, ',v[33],concat('
+CASE WHEN ',v[33],'THEN CASE WHEN '),v[34],v[35],concat('(bin',v[35],'IS NULL
+THEN nullif('),'CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',v[36],'CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
+THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))',v[37],' AND kind IN (''range'', ''category'') THEN ',v[38],v[39],v[40],v[41],v[42],'THEN CAST(sm_x',v[43],v[44],v[45],v[46],v[47],v[48],v[49],concat(' ',v[49],') OR isinf(',v[41]),v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],' AS DOUBLE) >= sm_edges',v[61],concat('END END ELSE 
+',v[60]),v[62],v[63],v[64],v[65],v[66],v[67],v[68],v[69],v[70],' AS VARCHAR)),
+CASE WHEN sm_loose','CASE lower(trim(CAST(',' AS VARCHAR)','CAST(sm_x',' AS VARCHAR)) AS DOUBLE) ',v[71],v[72],v[73],v[74],v[75],v[76],'sm_weight, sm_bad
+FROM sm_background_rows',if(v[8],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS ','CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[17]<0),concat(v[77]),concat(try_cast(v[77] AS INT8))),v[78],list_aggr([concat('sm_in',i1) for x1,i1 in v[16]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[78]],'string_agg',''),v[79],'THEN CAST(',v[80],' >= sm_edges',v[81],v[82],v[83],v[84],v[85],'CASE WHEN sm_found IS NULL
 THEN error(''sqlmetrics: '' || ''the source changed between two reads (a row was found ''
-|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE ',v[87],range(0,len(v[87]),greatest(50,1))) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],(NOT v[8]),(NOT v[6]),v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],v[17],v[18],(v[16] AND (NOT v[18])),v[19],v[20],'AS DOUBLE)) THEN CAST(',v[21],v[22],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[23],v[24],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[24],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[22]],'kind = ''range'' ',v[25],concat(v[25],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[26],v[27],v[28],v[29],v[30],v[31],v[32],v[33],v[34],v[35],v[36],v[37],v[38],v[39],v[40],v[41],v[42],v[43],v[44],v[45],v[46],v[47],v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],v[61],v[62],v[63],v[64],v[65],v[66],v[67],v[68],v[69],v[70],v[71],v[72],v[73],v[74],pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],v[75],flatten([[if(v[6],[if(v[8],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),v[28],v[75],v1[2],'" ',v[20],v[75],v1[2],'" AS DOUBLE)) THEN ',v[76],v1[2],'" AS DOUBLE) END'),concat(v[29],i1,v[30],i1,' THEN CASE WHEN ',v[76],v1[2],'" ',v[31],i1,v[32],i1,v[33],v[21],v[27],i1,v[34],i1,v[35],i1,v[36],i1,', ',v[76],v1[2],'" AS VARCHAR)),
-CASE WHEN sm_loose',i1,v[38],v[75],v1[2],v[77],v[26],v[76],v1[2],'" ',v[78],v[39],i1,v[40],i1,', ',v[37],v[75],v1[2],v[77],v[26],v[76],v1[2],'" ',v[78],'END',v[41],i1,v[43],v[75],v1[2],v[77],v[26],v[76],v1[2],'" ',v[78],v[44],i1,v[45],v[46],i1,' > 0 ',v[21],v[27],i1,' || '', such as "'' || ',v[76],v1[2],'" ',v[47],i1,') END ELSE ',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[56],v[75],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[58],v[75],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[57],v[59],i1,v[32],i1,v[33],v[21],v[27],i1,v[34],i1,v[35],i1,v[40],i1,', ',v[48],v[75],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[57],v[60],i1,v[61],i1,', ',v[48],v[75],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[57],v[41],i1,v[62],i1,v[63],i1,v[64],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[8] THEN 
-',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[12] THEN 
-',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[14] THEN ',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[66],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[67],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[10] THEN ',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[68],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[69],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[4] THEN 
-',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[6] THEN ',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[70],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[71],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,'[2] THEN ',v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[72],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[73],v[42],v[79],v1[2],'"',v[50],v[75],v1[2],'" ',v[51],v[75],v1[2],'"',v[52],v[75],v1[2],'" ',v[53],v[75],v1[2],'"',v[54],v[75],v1[2],'" ',v[55],v[75],v1[2],'" ',v[65],i1,v[45],v[74]))],[]) for v1 in [row(v[9][if((i1-1)<0,(i1-1),(i1-1)+1)][3],replace(x1,'"','""'))]][1] for x1,i1 in v[14]])) for v in [row(v[1],v[2],v[3],v[4],v[5],("model" ISNULL),v[6],("scorecard" ISNULL),v[7],v[8],v[9],v[10],v[11],v[12],len(v[12]),("background" ISNULL),v[13],((NOT v[5]) AND (NOT (v[13]=''))),v[14],'AS DOUBLE)) OR isinf(CAST(','THEN error(''sqlmetrics: '' || ',[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[10]],v[15],(v[11]>0),concat(v[15],'sm_feature'),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
-ELSE TRY_CAST(trim(','sm_name',concat(''' AS DOUBLE) * ',v[14]),'CAST(coalesce(nullif(sm_points_of','[CASE WHEN sm_worded','AS VARCHAR) IS NULL THEN sm_missing','
+|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE ',v[86],range(0,len(v[86]),greatest(50,1))) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],(NOT v[8]),(NOT v[6]),v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],v[17],v[18],(v[16] AND (NOT v[18])),'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(','AS DOUBLE)) THEN CAST(',v[19],v[20],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[21],v[22],v[23],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[22],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[20]],'kind = ''range'' ',v[24],concat(v[24],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[25],v[26],v[27],v[28],v[29],v[30],v[31],v[32],v[33],v[34],v[35],v[36],v[37],v[38],v[39],v[40],v[41],v[42],v[43],v[44],v[45],v[46],v[47],v[48],'CASE WHEN CAST(sm_x',v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],v[61],v[62],v[63],v[64],pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],v[65],v[66],v[67],v[68],v[69],v[70],v[71],flatten([[if(v[6],[if(v[8],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * CASE WHEN isfinite(',v[72],v1[2],'" AS DOUBLE)) OR isinf(',v[72],v1[2],'" AS DOUBLE)) THEN ',v[72],v1[2],'" AS DOUBLE) END'),concat(v[27],i1,v[28],v[65],v1[2],'"',v[29],v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[37],v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],') OR isinf(',v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],v[39],i1,v[40],i1,v[41],v[19],v[26],i1,v[42],i1,v[43],i1,v[44],i1,', ',v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],v[45],i1,v[46],i1,', ',v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],v[47],i1,v[48],i1,' ELSE 1 + ',v[73],v1[2],'"',v[31],'AND sm_edges',i1,'[16] IS NULL ',v[66],v[72],v1[2],v[74],i1,'[8] ',v[66],v[72],v1[2],v[74],i1,'[12] ',v[66],v[72],v1[2],v[74],i1,'[14',v[67],v[72],v1[2],v[74],i1,v[68],v[69],v[72],v1[2],v[74],i1,v[49],v[70],v[72],v1[2],v[74],i1,'[10',v[67],v[72],v1[2],v[74],i1,v[71],v[69],v[72],v1[2],v[74],i1,v[50],v[70],v[72],v1[2],v[74],i1,'[4] ',v[66],v[72],v1[2],v[74],i1,'[6',v[67],v[72],v1[2],v[74],i1,'[7] THEN 7 ELSE 6 ',v[69],v[72],v1[2],v[74],i1,v[51],v[70],v[72],v1[2],v[74],i1,'[2',v[67],v[72],v1[2],v[74],i1,'[3] THEN 3 ELSE 2 ',v[69],v[72],v1[2],v[74],i1,v[53],v[65],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[54],i1,v[56],v[65],v1[2],'" ',v[57],i1,v[40],i1,v[41],v[19],v[26],i1,v[42],i1,v[43],i1,v[58],i1,', ',v[72],v1[2],'" AS VARCHAR)),
+CASE WHEN sm_loose',i1,' = 1 AND abs(CASE lower(trim(',v[72],v1[2],v[75],v[25],v[72],v1[2],'" ',v[76],v[59],i1,v[44],i1,', CASE lower(trim(',v[72],v1[2],v[75],v[25],v[72],v1[2],'" ',v[76],'END',v[47],i1,v[60],v[72],v1[2],v[75],v[25],v[72],v1[2],'" ',v[76],v[61],i1,v[55],v[62],i1,' > 0 ',v[19],v[26],i1,' || '', such as "'' || ',v[72],v1[2],'" ',v[63],i1,v[64]))],[]) for v1 in [row(v[9][if((i1-1)<0,(i1-1),(i1-1)+1)][3],replace(x1,'"','""'))]][1] for x1,i1 in v[14]])) for v in [row(v[1],v[2],v[3],v[4],v[5],("model" ISNULL),v[6],("scorecard" ISNULL),v[7],v[8],v[9],v[10],v[11],v[12],len(v[12]),("background" ISNULL),v[13],((NOT v[5]) AND (NOT (v[13]=''))),'THEN error(''sqlmetrics: '' || ',[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[10]],v[14],(v[11]>0),v[15],concat(v[14],'sm_feature'),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
+ELSE TRY_CAST(trim(','sm_name','CAST(coalesce(sm_points_of','[CASE WHEN regexp_matches(typeof(',concat(')',v[15],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN '),v[16],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','AS DOUBLE)
+WHEN typeof(',concat(') = ''INTERVAL',v[17]),'AS INTERVAL)) / 86400
+ELSE CASE WHEN typeof(',concat(') LIKE ''%ZONE',v[17]),'AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',concat('AS TIMESTAMP',')) END END IS NULL OR (NOT (isfinite('),'AS TIMESTAMP)) END END','))) THEN sm_missing','
 WHEN sm_misfit',' IS NOT NULL ',' || '', but its bins are of the type ''
 || sm_misfit',' || ''. Cast it to that type.'')
-ELSE coalesce(sm_ranges',' + array_position(sm_texts',v[16],concat(' = 1 AND abs(',v[16]),'END) < 9e15
-THEN coalesce(sm_ranges',' + array_position(sm_numbers','),
-CASE WHEN sm_ranges',v[17],concat(' > 0 THEN 1 + ',v[17],'CASE WHEN ',v[16]),'END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ','END)
+ELSE coalesce(sm_ranges',' + array_position(sm_numbers','), sm_ranges',' + array_position(sm_widened','),
+CASE WHEN sm_ranges',' = 0 THEN sm_other','[13] THEN 13 ELSE 12 ','[9] THEN 9 ELSE 8 END ','[5] THEN 5 ELSE 4 ',v[19],concat('[1] THEN 1 ELSE 0 END END END END
+ELSE ',v[18],'WHEN ',v[19]),'AS TIMESTAMP)) END END >= sm_edges',v[20],concat(v[20],'END END) END ELSE CASE WHEN CAST('),'AS VARCHAR) IS NULL THEN sm_missing',' + array_position(sm_texts','END) < 9e15
+THEN coalesce(sm_ranges',concat(' > 0 THEN 1 + ',v[18],'lower(trim('),'END >= sm_edges','END)
 WHEN sm_ranges','AS VARCHAR)
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',v[18],v[19],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(','AS DOUBLE)
-WHEN typeof(',concat(') = ''INTERVAL',v[20]),'AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(',concat(') LIKE ''%ZONE',v[20]),'AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',concat('AS TIMESTAMP',')) END END IS NULL OR (NOT (isfinite(',v[18]),v[21],concat(v[21],') OR isinf(',v[18]),'))) THEN sm_missing','), sm_ranges',' + array_position(sm_widened',' = 0 THEN sm_other',' ELSE 1 + CASE WHEN sm_edges','[16] IS NULL THEN 
-','AS TIMESTAMP)) END END >= sm_edges','[15] THEN 15 ELSE 14 END ELSE ',concat('[13] THEN 13 ELSE 12 ',v[22]),'[11] THEN 11 ELSE 10 END ELSE ',concat('[9] THEN 9 ELSE 8 END ',v[22]),'[7] THEN 7 ELSE 6 END ELSE ',concat('[5] THEN 5 ELSE 4 ',v[22]),'[3] THEN 3 ELSE 2 END ELSE ','[1] THEN 1 ELSE 0 END END END END
-ELSE ','END END) END END], 1e300), NULL) AS DOUBLE)',v[23],'CAST(source_row."','" AS VARCHAR)','AS VARCHAR)) AS DOUBLE) ',concat(v[19],v[23])) for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),v[5],v[6],v[7],v[8],v[9],len(v[9]),if(v[8],[x1[1] for x1 in v[7]],v[9]),(v[4]::TEXT),'CASE WHEN isfinite(CAST(',') OVER (PARTITION BY ','CASE lower(trim(CAST(','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ',v[10],concat('CASE WHEN ',v[10]),''' THEN epoch(TRY_CAST(','AS TIMESTAMP)) END END','END END ELSE 
-','source_row."') for v in [row(v[1],v[2],v[3],"background_where",v[4],v[5],v[6],(len(v[6])>0),list_filter(if(json_type(to_json("features"))='ARRAY',to_json("features")->>'$[*]',[to_json("features")->>'$']),lambda t:t NOTNULL),'CASE WHEN regexp_full_match(typeof(') for v in [row(v[1],v[2],v[3],v[4],v[5],if(v[2],[],v[5])) for v in [row(v[1],(v[1] ISNULL),v[2],v[3],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in v[3]]) for v in [row(v[1],v[2],[row(json_keys(v[2])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[2],'$.*')]) for v in [row(v[1],to_json(v[1])) for v in [row("coefficients")]]]]]]]]]]][1])
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',') END END], NULL) AS DOUBLE)',v[21],'THEN 
+CASE WHEN ','] THEN CASE WHEN ','[15] THEN 15 ELSE 14 ','END ELSE CASE WHEN ','END END ELSE 
+CASE WHEN ','[11] THEN 11 ELSE 10 ','CAST(source_row."',concat(v[16],v[21]),'" AS DOUBLE) >= sm_edges','" AS VARCHAR)','AS VARCHAR)) AS DOUBLE) ') for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),v[5],v[6],v[7],v[8],v[9],len(v[9]),if(v[8],[x1[1] for x1 in v[7]],v[9]),(v[4]::TEXT),') OVER (PARTITION BY ',', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^','CASE WHEN regexp_full_match(typeof(',''' THEN epoch(TRY_CAST(','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN CASE ','regexp_full_match(typeof(','[found + step] THEN found + step ELSE found END, 0), 0) ','source_row."') for v in [row(v[1],v[2],v[3],"background_where",v[4],v[5],v[6],(len(v[6])>0),list_filter(if(json_type(to_json("features"))='ARRAY',to_json("features")->>'$[*]',[to_json("features")->>'$']),lambda t:t NOTNULL)) for v in [row(v[1],v[2],v[3],v[4],v[5],if(v[2],[],v[5])) for v in [row(v[1],(v[1] ISNULL),v[2],v[3],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in v[3]]) for v in [row(v[1],v[2],[row(json_keys(v[2])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[2],'$.*')]) for v in [row(v[1],to_json(v[1])) for v in [row("coefficients")]]]]]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "shap" IS 'sqlmetrics: Exact Shapley values for each row, of a fitted tree model, a scorecard or a SQL expression.';
 CREATE OR REPLACE MACRO "shap_importance"("source", "model" := NULL, "features" := NULL, "background" := NULL, "coefficients" := NULL, "by" := NULL, "where" := NULL, "background_where" := NULL, "scorecard" := NULL, "types" := NULL) AS TABLE (
@@ -13863,47 +13861,47 @@ CASE WHEN count(pdo) = count(*) AND min(pdo) = max(pdo) THEN CAST(min(pdo) ',v[4
 min(CASE WHEN ',v[41],') NOT IN (
 ',list_aggr([concat('''',replace(x1[2],'''',''''''),'''',if((i1=v[17]),'',','),'
 ') for x1,i1 in v[42]],'string_agg',''),') THEN ',v[41],') END) AS unnamed,
-min(CASE WHEN NOT coalesce(abs(',v[43],')) < 1e9, FALSE) THEN ',v[41],') END) AS pointless, count(*) AS n
+min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[41],') END) AS pointless, count(*) AS n
 FROM "sm scorecard"
 ),
-sm_card_scale ',v[44],'sm_base_points, sm_base_odds, sm_pdo
+sm_card_scale ',v[43],'sm_base_points, sm_base_odds, sm_pdo
 FROM sm_card_totals
-WHERE CASE WHEN unnamed ',v[46],'scorecard also has "'' || unnamed || ''". Name all of its features',v[47],'AND CASE WHEN pointless ',v[46],'scorecard has no points for "'' || pointless
-|| ''" in some bin. Give a number in every row',v[47],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
-',v[45],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
-|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[47],'),
-sm_card_rows ',v[44],v[41],') AS feature, CAST(bin AS DOUBLE) AS ',v[48],'type, expression,
-CAST(bin_label AS VARCHAR) AS bin_label, ',v[43],') AS points
+WHERE CASE WHEN unnamed ',v[45],'scorecard also has "'' || unnamed || ''". Name all of its features',v[46],'AND CASE WHEN pointless ',v[45],'scorecard has no points for "'' || pointless
+|| ''" in some bin. Give a number in every row',v[46],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
+',v[44],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
+|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[46],'),
+sm_card_rows ',v[43],v[41],') AS feature, CAST(bin AS DOUBLE) AS ',v[47],'type, expression,
+CAST(bin_label AS VARCHAR) AS bin_label, CAST(points AS DOUBLE) AS points
 FROM "sm scorecard"
 UNION ALL
-SELECT ',v[41],'), 900000 ',v[50],',
-''('' || ',v[49],'END || '')'', min(',v[43],'))
-FROM (SELECT * FROM "sm scorecard") AS card ',v[52],'GROUP BY feature, i
-HAVING count(CASE WHEN kind = ',v[49],'END THEN 1 END) = 0
+SELECT ',v[41],'), 900000 ',v[49],',
+''('' || ',v[48],'END || '')'', min(CAST(points AS DOUBLE))
+FROM (SELECT * FROM "sm scorecard") AS card ',v[51],'GROUP BY feature, i
+HAVING count(CASE WHEN kind = ',v[48],'END THEN 1 END) = 0
 ),
-sm_card_losses ',v[44],'*, floor((max(points',v[53],'feature) - points) * 1e6 + 0.5) AS lost,
+sm_card_losses ',v[43],'*, floor((max(points',v[52],'feature) - points) * 1e6 + 0.5) AS lost,
 feature || '': '' || coalesce(bin_label, '''') AS named
 FROM sm_card_rows
 ),
-sm_card ',v[44],'*, CASE WHEN lost = 0 THEN ''99999''
+sm_card ',v[43],'*, CASE WHEN lost = 0 THEN ''99999''
 ELSE CAST(10000 + dense_rank() OVER (ORDER BY lost DESC, named) AS VARCHAR) || '' '' || named END AS reason
 FROM sm_card_losses
 ),
-',if(v[54],concat('sm_stored_types ',v[44],list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[42]],'string_agg',''),'FROM "sm source" WHERE FALSE
+',if(v[53],concat('sm_stored_types ',v[43],list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[42]],'string_agg',''),'FROM "sm source" WHERE FALSE
 ),
 '),''),'sm_stored_features AS (
-',if(v[54],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6], ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+',if(v[53],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+',v[54],'f[6]',v[55],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
-FROM (SELECT unnest([',list_aggr(v[55][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
-'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[55][2],'string_agg',''),'
+FROM (SELECT unnest([',list_aggr(v[56][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
+'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[56][2],'string_agg',''),'
 ) AS given (sm_feature, feature, expression, sm_listed, sm_worded, sm_type, sm_single)) AS given
 ')),'),
-sm_stored_bins_stored ',v[44],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-',v[56],'s.lower ',v[57],'s.lower ',v[58],'s.lower ',v[40],'lower,
-',v[56],'s.upper ',v[57],'s.upper ',v[58],'s.upper ',v[40],'upper,
-',v[56],'s.points ',v[57],'s.points ',v[58],'s.points ',v[40],'points,
+sm_stored_bins_stored ',v[43],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
+',v[57],'s.lower ',v[58],'s.lower ',v[59],'s.lower ',v[40],'lower,
+',v[57],'s.upper ',v[58],'s.upper ',v[59],'s.upper ',v[40],'upper,
+',v[57],'s.points ',v[58],'s.points ',v[59],'s.points ',v[40],'points,
 CAST(s.reason AS VARCHAR) AS reason,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
@@ -13914,201 +13912,205 @@ THEN ''has its categories as numbers, such as '' || s.value || '', which loses l
 FROM sm_stored_features AS f
 LEFT JOIN (FROM sm_card UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
-sm_stored_bins_compared AS (',v[59],'bin, kind, value, type, problem, points, reason, ',v[61],'lag',v[64],'lower, -',v[65],') ELSE coalesce(lower, ',v[65],') END END AS lower,',v[61],'lead',v[64],'upper, ',v[65],') ELSE coalesce(upper, ',v[65],') END END AS upper,
-lag(coalesce(upper, ',v[65],')',v[63],'AS below,
-lead(bin',v[63],'IS NULL AS is_last,
-min(coalesce(points, 1e300)',v[62],', bin) <> coalesce(points, 1e300) AS points_differs,
-count(*',v[62],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+sm_stored_bins_compared AS (',v[60],'bin, kind, value, type, problem, points, reason, ',v[62],'lag',v[65],'lower, -',v[66],') ELSE coalesce(lower, ',v[66],') END END AS lower,',v[62],'lead',v[65],'upper, ',v[66],') ELSE coalesce(upper, ',v[66],') END END AS upper,
+lag(coalesce(upper, ',v[66],')',v[64],'AS below,
+lead(bin',v[64],'IS NULL AS is_last,
+min(coalesce(points, 1e300)',v[63],', bin) <> coalesce(points, 1e300) AS points_differs,
+count(*',v[63],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[59],v[48],'type, points, reason, 0 AS sm_added, CASE
+sm_stored_bins_offered AS (',v[60],v[47],'type, points, reason, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[66],'END IS NULL
+WHEN ',v[67],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
-WHEN points_differs THEN ''has no single points for ',v[67],'''
+WHEN points_differs THEN ''has no single points for ',v[68],'''
 || ''Give one table, made without by, and pass one that was edited through woe first.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[60],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
-THEN ''breaks at ',v[67],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[60],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[61],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+THEN ''breaks at ',v[68],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
+WHEN ',v[61],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_stored_bins_compared
-UNION ALL',v[59],'1000000 ',v[50],', NULL, 1, NULL
-FROM sm_stored_features ',v[52],'),
-sm_stored_bins_needed ',v[44],'*, min(sm_added',v[62],', kind) AS sm_lacking, min(problem',v[62],') AS sm_problem,
-max(type',v[62],') AS sm_stored_type
+UNION ALL',v[60],'1000000 ',v[49],', NULL, 1, NULL
+FROM sm_stored_features ',v[51],'),
+sm_stored_bins_needed ',v[43],'*, min(sm_added',v[63],', kind) AS sm_lacking, min(problem',v[63],') AS sm_problem,
+max(type',v[63],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
 sm_stored_bins AS MATERIALIZED (
-SELECT sm_feature, ',v[48],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
-row_number(',v[53],'sm_feature ORDER BY
-',v[66],'END,
+SELECT sm_feature, ',v[47],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
+row_number(',v[52],'sm_feature ORDER BY
+',v[67],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
-WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[46],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[45],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed',if(v[54],'_meant',''),' ',v[44],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[54],'bound','edge'),',
-coalesce(CASE lower(trim(value',v[68],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[54],'meant','exact'),'
+sm_stored_typed',if(v[53],'_meant',''),' ',v[43],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[53],'bound','edge'),',
+coalesce(CASE lower(trim(value',v[69],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[53],'meant','exact'),'
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-',if(v[54],concat('sm_stored_typed ',v[44],'*, ',v[69],'sm_bound',v[70],'sm_bound ',v[71],'sm_bound END AS sm_edge,
-',v[69],'sm_meant',v[70],'sm_meant ',v[71],'sm_meant END AS sm_exact
+',if(v[53],concat('sm_stored_typed ',v[43],'*, ',v[70],'sm_bound',v[71],'sm_bound ',v[72],'sm_bound END AS sm_edge,
+',v[70],'sm_meant',v[71],'sm_meant ',v[72],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 '),''),'sm_stored AS (
 SELECT
-',list_aggr([[concat('array_agg(coalesce(',v[43],'), 1e300) ',v[72],x1[1],') AS sm_points_of',x1[1],',
-array_agg(coalesce(reason, '''') ',v[72],x1[1],') AS sm_reason_of',x1[1],',
-array_agg(coalesce(CAST(bin AS DOUBLE), 1e300) ',v[72],x1[1],') AS sm_bin_of',x1[1],',
-bool_or(sm_feature = ',x1[1],' AND sm_worded) AS sm_worded',x1[1],',
+',list_aggr([[concat('array_agg(points ',v[73],x1[1],') AS sm_points_of',x1[1],',
+array_agg(nullif(reason, '''') ',v[73],x1[1],') AS sm_reason_of',x1[1],',
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[73],x1[1],') AS sm_bin_of',x1[1],',
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[54],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[72],x1[1],v[74])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[70],'sm_exact ',v[71],'sm_exact END ELSE sm_exact END ',v[72],x1[1],v[74])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[17]),'',','),'
-') for v1 in [row(row('sm_ranges',concat('count',v[73],x1[1],' AND ',v[60],'THEN 1 END)')),row('sm_other',concat('min',v[73],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[73],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[72],x1[1],' AND ',v[60],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[72],x1[1],v[74])),row(v[75],concat('min',v[73],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[73],x1[1],v[76],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[60],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[73],x1[1],v[76],'CASE
+'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[53],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[73],x1[1],v[75])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[71],'sm_exact ',v[72],'sm_exact END ELSE sm_exact END ',v[73],x1[1],v[75])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[17]),'',','),'
+') for v1 in [row(row('sm_ranges',concat('count',v[74],x1[1],' AND ',v[61],'THEN 1 END)')),row('sm_other',concat('min',v[74],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[74],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[73],x1[1],' AND ',v[61],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[73],x1[1],v[75])),row(v[76],concat('min',v[74],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[74],x1[1],v[77],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[61],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[74],x1[1],v[77],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR ',v[60],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[42]],'string_agg',''),'FROM sm_stored_typed
+            WHEN sm_type = ''text'' OR ',v[61],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[42]],'string_agg',''),'FROM sm_stored_typed
 ),
 ')),'sm_terms AS (
 SELECT
-',list_aggr([[concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[56],'sm_x',x1,' ',v[57],'sm_x',x1,' ',v[58],'sm_x',x1,v[77]),concat(v[78],x1,v[79],x1,' THEN CASE WHEN CAST(sm_x',x1,v[80],x1,v[81],x1,v[82],v[45],v[75],x1,v[83],x1,v[84],x1,v[85],x1,', CAST(sm_x',x1,v[86],x1,' = 1 AND abs(',v[87],'sm_x',x1,v[88],v[68],'CAST(sm_x',x1,v[89],v[90],x1,v[91],x1,', ',v[87],'sm_x',x1,v[88],v[68],'CAST(sm_x',x1,v[89],v[92],x1,v[94],'sm_x',x1,v[88],v[68],'CAST(sm_x',x1,v[89],v[95],x1,v[96],v[97],x1,' > 0 ',v[45],v[75],x1,' || '', such as "'' || CAST(sm_x',x1,v[98],x1,') ',v[101],x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[110],'sm_x',x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[111],'sm_x',x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[112],x1,v[81],x1,v[82],v[45],v[75],x1,v[83],x1,v[84],x1,v[91],x1,', ',v[99],'sm_x',x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],'END), sm_ranges',x1,v[113],x1,', ',v[99],'sm_x',x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[92],x1,' = 0 THEN sm_other',x1,v[114],x1,v[115],v[100],'sm_x',x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,'[8',v[116],'sm_x',x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,'[12',v[116],'sm_x',x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,'[14',v[117],x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,'[15] THEN 15 ELSE 14 ',v[101],x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,v[118],v[100],'sm_x',x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,'[10',v[117],x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,'[11] THEN 11 ELSE 10 ',v[101],x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,v[119],v[100],'sm_x',x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,'[4',v[116],'sm_x',x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,'[6',v[117],x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,'[7] THEN 7 ELSE 6 ',v[101],x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,v[120],'sm_x',x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,'[2',v[117],x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,'[3] THEN 3 ELSE 2 ',v[101],x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,v[121],v[93],v[100],'sm_x',x1,v[102],'sm_x',x1,v[103],x1,v[104],v[105],'sm_x',x1,v[106],'sm_x',x1,v[107],v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],v[95],x1,v[96],v[122])),' AS sm_term',x1,',
+',list_aggr([[concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[57],'sm_x',x1,' ',v[58],'sm_x',x1,' ',v[59],'sm_x',x1,v[78]),concat(v[79],x1,'[',v[54],'typeof(sm_x',x1,v[80],v[81],'sm_x',x1,v[82],v[83],x1,v[84],x1,v[85],v[86],'sm_x',x1,v[87],'sm_x',x1,v[88],v[86],'sm_x',x1,v[89],'sm_x',x1,v[91],'sm_x',x1,v[82],v[83],x1,v[84],x1,v[85],v[86],'sm_x',x1,v[87],'sm_x',x1,v[88],v[86],'sm_x',x1,v[89],'sm_x',x1,v[92],'sm_x',x1,v[82],v[83],x1,v[84],x1,v[85],v[86],'sm_x',x1,v[87],'sm_x',x1,v[88],v[86],'sm_x',x1,v[89],'sm_x',x1,v[90],v[93],x1,v[94],x1,v[95],v[44],v[76],x1,v[96],x1,v[97],x1,v[98],x1,', ',v[81],'sm_x',x1,v[82],v[83],x1,v[84],x1,v[85],v[86],'sm_x',x1,v[87],'sm_x',x1,v[88],v[86],'sm_x',x1,v[89],'sm_x',x1,v[90],'END), sm_ranges',x1,v[99],x1,', ',v[81],'sm_x',x1,v[82],v[83],x1,v[84],x1,v[85],v[86],'sm_x',x1,v[87],'sm_x',x1,v[88],v[86],'sm_x',x1,v[89],'sm_x',x1,v[90],v[100],x1,' = 0 THEN sm_other',x1,' ELSE 1 + ',v[81],'sm_x',x1,v[82],'AND sm_edges',x1,'[16] IS NULL THEN 
+',v[101],x1,v[102],x1,'[8] THEN 
+',v[101],x1,v[102],x1,'[12] THEN 
+',v[101],x1,v[102],x1,'[14] THEN ',v[101],x1,v[102],x1,'[15] THEN 15 ELSE 14 END ELSE ',v[101],x1,v[102],x1,v[103],v[104],x1,v[102],x1,'[10] THEN ',v[101],x1,v[102],x1,'[11] THEN 11 ELSE 10 END ELSE ',v[101],x1,v[102],x1,v[105],v[104],x1,v[102],x1,'[4] THEN 
+',v[101],x1,v[102],x1,'[6] THEN ',v[101],x1,v[102],x1,'[7] THEN 7 ELSE 6 END ELSE ',v[101],x1,v[102],x1,'[5] THEN 5 ELSE 4 ',v[104],x1,v[102],x1,'[2] THEN ',v[101],x1,v[102],x1,'[3] THEN 3 ELSE 2 END ELSE ',v[101],x1,v[102],x1,v[106],v[107],v[81],'sm_x',x1,v[82],v[83],x1,v[84],x1,v[85],v[86],'sm_x',x1,v[87],'sm_x',x1,v[88],v[86],'sm_x',x1,v[89],'sm_x',x1,v[90],v[108],x1,v[109],'END END) END ELSE ',v[101],x1,v[110],x1,v[94],x1,v[95],v[44],v[76],x1,v[96],x1,v[97],x1,v[111],x1,', CAST(sm_x',x1,v[112],x1,' = 1 AND abs(',v[113],'sm_x',x1,v[114],v[69],'CAST(sm_x',x1,v[115],v[116],x1,v[98],x1,', ',v[113],'sm_x',x1,v[114],v[69],'CAST(sm_x',x1,v[115],v[100],x1,v[117],'sm_x',x1,v[114],v[69],'CAST(sm_x',x1,v[115],v[108],x1,v[109],v[118],x1,' > 0 ',v[44],v[76],x1,' || '', such as "'' || CAST(sm_x',x1,v[119],x1,v[120])),' AS sm_term',x1,',
 ') for v1 in [row(v[11][if((x1-1)<0,(x1-1),(x1-1)+1)][3])]][1] for x1 in range(1,(v[24]+1))],'string_agg',''),'sm_bad
-FROM ',v[123],v[124],'
+FROM ',v[121],v[122],'
 ),
-sm_background ',v[44],'CAST(count(sm_bad) AS DOUBLE) AS sm_usable',list_aggr([concat(',
+sm_background ',v[43],'CAST(count(sm_bad) AS DOUBLE) AS sm_usable',list_aggr([concat(',
 sum(CAST(1 AS DOUBLE) * sm_term',x1,') / nullif(sum(CAST(1 AS DOUBLE)), 0) AS sm_mean',x1) for x1 in range(1,(v[24]+1))],'string_agg',''),'
 FROM sm_terms
 WHERE sm_bad IS NOT NULL',list_aggr([concat(if((try_cast(fmod(i1,4) AS INT8)=0),'
 ',''),' AND sm_term',x1,' IS NOT NULL') for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'
 ),
-'),concat('sm_points ',v[44],'DISTINCT
-',list_aggr([concat(v[125],i1,v[126],'sm_x',i1,v[127],'sm_x',i1,' END AS sm_y',i1,if((i1=v[24]),'',','),'
+'),concat('sm_points ',v[43],'DISTINCT
+',list_aggr([concat(v[123],i1,v[124],'sm_x',i1,v[125],'sm_x',i1,' END AS sm_y',i1,if((i1=v[24]),'',','),'
 ') for x1,i1 in v[23]],'string_agg',''),'FROM sm_rows
 ),
 sm_named AS (
 SELECT
-',list_aggr([concat(v[125],i1,v[126],'sm_x',i1,v[127],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
+',list_aggr([concat(v[123],i1,v[124],'sm_x',i1,v[125],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
 ') for x1,i1 in v[23]],'string_agg',''),'sm_bad
-FROM ',v[123],'
+FROM ',v[121],'
 ),
-sm_stand_ins ',v[44],list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[23]],'string_agg',''),'CAST(count(sm_bad) AS DOUBLE) AS sm_mass
+sm_stand_ins ',v[43],list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[23]],'string_agg',''),'CAST(count(sm_bad) AS DOUBLE) AS sm_mass
 FROM sm_named
-WHERE sm_bad IS NOT NULL AND ',v[56],'(',v[128],') ',v[57],'(',v[128],') ',v[58],'(',v[128],') AS DOUBLE) END IS NOT NULL
+WHERE sm_bad IS NOT NULL AND ',v[57],'(',v[126],') ',v[58],'(',v[126],') ',v[59],'(',v[126],') AS DOUBLE) END IS NOT NULL
 GROUP BY ',list_aggr([concat(if((i1=1),'',', '),'"',replace(x1,'"','""'),'"') for x1,i1 in v[23]],'string_agg',''),'
 ),
-sm_background ',v[44],'count(CASE WHEN sm_mass > 0 THEN 1 END) AS sm_usable FROM sm_stand_ins
+sm_background ',v[43],'count(CASE WHEN sm_mass > 0 THEN 1 END) AS sm_usable FROM sm_stand_ins
 ),
-sm_workload ',v[44],'CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[129],' AS sm_work FROM sm_points CROSS JOIN sm_background
+sm_workload ',v[43],'CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[127],' AS sm_work FROM sm_points CROSS JOIN sm_background
 ),
-sm_allowed ',v[44],'sm_work FROM sm_workload
+sm_allowed ',v[43],'sm_work FROM sm_workload
 WHERE CASE WHEN sm_work > 1e9
-',v[45],'''this needs '' || CAST(CAST(least(sm_work, 9e18) AS BIGINT) AS VARCHAR)
+',v[44],'''this needs '' || CAST(CAST(least(sm_work, 9e18) AS BIGINT) AS VARCHAR)
 || '' evaluations of the model (distinct rows x distinct background rows x 2^features), and the limit is a billion. ''
-|| ''Give a smaller background or fewer rows',v[47],'),
-sm_subsets ',v[44],'i AS sm_coalition',list_aggr([concat(',
-mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[130]],'string_agg',''),'
-FROM ',v[51],v[129],') AS numbers (i)) AS subsets
+|| ''Give a smaller background or fewer rows',v[46],'),
+sm_subsets ',v[43],'i AS sm_coalition',list_aggr([concat(',
+mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[128]],'string_agg',''),'
+FROM ',v[50],v[127],') AS numbers (i)) AS subsets
 ),
-sm_coalitions ',v[44],'*, ',v[131],' AS sm_members,
-1 / CAST(count(*',v[53],v[131],') AS DOUBLE) AS sm_share
+sm_coalitions ',v[43],'*, ',v[129],' AS sm_members,
+1 / CAST(count(*',v[52],v[129],') AS DOUBLE) AS sm_share
 FROM sm_subsets
 ),
-sm_mixed ',v[44],list_aggr([concat('p.',x1,', ') for x1 in v[130]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
+sm_mixed ',v[43],list_aggr([concat('p.',x1,', ') for x1 in v[128]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
 CASE WHEN sm_in',i1,' = 1 THEN p.sm_y',i1,' ELSE b.sm_y',i1,' END AS "',replace(x1,'"','""'),'"') for x1,i1 in v[23]],'string_agg',''),'
 FROM sm_points AS p CROSS JOIN sm_allowed CROSS JOIN sm_subsets CROSS JOIN sm_stand_ins AS b
 ),
-sm_predicted ',v[44],v[132],'sm_coalition, sm_mass, ',v[56],'(',v[128],') ',v[57],'(',v[128],') ',v[58],'(',v[128],') ',v[40],'sm_prediction
+sm_predicted ',v[43],v[130],'sm_coalition, sm_mass, ',v[57],'(',v[126],') ',v[58],'(',v[126],') ',v[59],'(',v[126],') ',v[40],'sm_prediction
 FROM sm_mixed
 ),
-sm_worths ',v[44],v[132],'sm_coalition,
+sm_worths ',v[43],v[130],'sm_coalition,
 CASE WHEN count(sm_prediction) = count(*) THEN sum(sm_mass * sm_prediction) / nullif(sum(sm_mass), 0) END AS sm_worth
-FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[130]||['sm_coalition'])],'string_agg',''),'
+FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[128]||['sm_coalition'])],'string_agg',''),'
 ),
-sm_shapley ',v[44],v[132],'count(*) AS sm_found,
+sm_shapley ',v[43],v[130],'count(*) AS sm_found,
 ',list_aggr([concat('CASE WHEN count(sm_worth) = count(*) THEN sum(sm_worth * sm_share / CASE WHEN sm_in',i1,' = 1 THEN sm_members ELSE sm_members - ',v[24],' END) END AS sm_value',i1,',
-') for x1,i1 in v[130]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
+') for x1,i1 in v[128]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
 max(CASE WHEN sm_members = ',v[24],' THEN sm_worth END) AS sm_prediction
 FROM sm_worths AS w
-JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[130]],'string_agg',''),'
+JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[128]],'string_agg',''),'
 ),
-')),'sm_checked ',v[44],'* FROM sm_background
+')),'sm_checked ',v[43],'* FROM sm_background
 WHERE CASE WHEN sm_usable = 0
-',v[45],'''the background has '' || CAST(CAST(sm_usable AS BIGINT) AS VARCHAR)
-|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[47],'),
-'),''),'sm_explained ',v[44],v[134],'CAST(1 AS DOUBLE) AS mass,
-',list_aggr([[concat(if(v[30],if(v[9],concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[56],x1,' ',v[57],x1,' ',v[58],x1,v[77]),concat(v[78],i1,v[79],i1,' THEN CASE WHEN CAST(',v1[2],v[80],i1,v[81],i1,v[82],v[45],v[75],i1,v[83],i1,v[84],i1,v[85],i1,', CAST(',v1[2],v[86],i1,' = 1 AND abs(',v[87],v1[2],v[88],v[68],'CAST(',v1[2],v[89],v[90],i1,v[91],i1,', ',v[87],v1[2],v[88],v[68],'CAST(',v1[2],v[89],v[92],i1,v[94],v1[2],v[88],v[68],'CAST(',v1[2],v[89],v[95],i1,v[96],v[97],i1,' > 0 ',v[45],v[75],i1,' || '', such as "'' || CAST(',v1[2],v[98],i1,') END ELSE ',v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[110],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[111],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[112],i1,v[81],i1,v[82],v[45],v[75],i1,v[83],i1,v[84],i1,v[91],i1,', ',v[99],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],'END), sm_ranges',i1,v[113],i1,', ',v[99],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[92],i1,' = 0 THEN sm_other',i1,v[114],i1,v[115],v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,'[8',v[116],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,'[12',v[116],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,'[14] THEN ',v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,'[15] THEN 15 ELSE 14 END ELSE ',v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,v[118],v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,'[10] THEN ',v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,'[11] THEN 11 ELSE 10 END ELSE ',v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,v[119],v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,'[4',v[116],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,'[6] THEN ',v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,'[7] THEN 7 ELSE 6 END ELSE ',v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,v[120],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,'[2] THEN ',v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,'[3] THEN 3 ELSE 2 END ELSE ',v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,v[121],v[93],v[100],v1[2],v[102],v1[2],v[135],v1[2],v[104],v[105],v1[2],v[106],v1[2],v[107],v[105],v1[2],v[108],v1[2],v[109],v[95],i1,v[96],v[122])),' - sm_mean',i1),concat('CASE WHEN sm_found IS NULL
-',v[45],'''the source changed between two reads (a row was found ''
-|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE sm_value',i1,' END')),concat(v[56],x1,' ',v[57],x1,' ',v[58],x1,v[77])),' AS value',i1,',
-') for v1 in [row(v[11][v1[1]][3],if((x1=''),v[42][v1[1]][3],x1)) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1))]]][1] for x1,i1 in v[136]],'string_agg',''),'sm_bad
-FROM sm_rows',if(v[30],concat(v[124],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
+',v[44],'''the background has '' || CAST(CAST(sm_usable AS BIGINT) AS VARCHAR)
+|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[46],'),
+'),''),'sm_explained ',v[43],v[132],'CAST(1 AS DOUBLE) AS mass,
+',list_aggr([[concat(if(v[30],if(v[9],concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[57],x1,' ',v[58],x1,' ',v[59],x1,v[78]),concat(v[79],i1,'[',v[54],'typeof(',v1[2],v[80],v[81],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[91],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[92],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[90],v[93],i1,v[94],i1,v[95],v[44],v[76],i1,v[96],i1,v[97],i1,v[98],i1,', ',v[81],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[90],'END), sm_ranges',i1,v[99],i1,', ',v[81],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[90],v[100],i1,' = 0 THEN sm_other',i1,' ELSE 1 + CASE WHEN ',if(v1[3],'',concat('regexp_full_match(typeof(',v1[2],v[82],'AND ')),'sm_edges',i1,'[16] IS NULL THEN 
+CASE WHEN ',v1[4],v[135],i1,'[8] THEN 
+CASE WHEN ',v1[4],v[135],i1,'[12] THEN 
+CASE WHEN ',v1[4],v[135],i1,'[14] THEN CASE WHEN ',v1[4],v[135],i1,'[15] THEN 15 ELSE 14 ',v[136],v1[4],v[135],i1,v[103],v[137],v1[4],v[135],i1,'[10] THEN CASE WHEN ',v1[4],v[135],i1,'[11] THEN 11 ELSE 10 ',v[136],v1[4],v[135],i1,v[105],v[137],v1[4],v[135],i1,'[4] THEN 
+CASE WHEN ',v1[4],v[135],i1,'[6] THEN CASE WHEN ',v1[4],v[135],i1,'[7] THEN 7 ELSE 6 ',v[136],v1[4],v[135],i1,'[5] THEN 5 ELSE 4 ',v[137],v1[4],v[135],i1,'[2] THEN CASE WHEN ',v1[4],v[135],i1,'[3] THEN 3 ELSE 2 ',v[136],v1[4],v[135],i1,v[106],v[107],v[81],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[90],v[108],i1,v[109],'END END) ',v[136],'CAST(',v1[2],v[110],i1,v[94],i1,v[95],v[44],v[76],i1,v[96],i1,v[97],i1,v[111],i1,', CAST(',v1[2],v[112],i1,' = 1 AND abs(',v[113],v1[2],v[114],v[69],'CAST(',v1[2],v[115],v[116],i1,v[98],i1,', ',v[113],v1[2],v[114],v[69],'CAST(',v1[2],v[115],v[100],i1,v[117],v1[2],v[114],v[69],'CAST(',v1[2],v[115],v[108],i1,v[109],v[118],i1,' > 0 ',v[44],v[76],i1,' || '', such as "'' || CAST(',v1[2],v[119],i1,v[120])),' - sm_mean',i1),concat('CASE WHEN sm_found IS NULL
+',v[44],'''the source changed between two reads (a row was found ''
+|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE sm_value',i1,' END')),concat(v[57],x1,' ',v[58],x1,' ',v[59],x1,v[78])),' AS value',i1,',
+') for v1 in [row(v[11][v1[1]][3],v1[2],v1[3],if(v1[3],concat(v[81],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[90],'END'),concat('CAST(',v1[2],' AS DOUBLE)'))) for v1 in [row(v1[1],v1[2],(v1[2]='')) for v1 in [row(v1[1],if((x1=''),v[42][v1[1]][3],x1)) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1))]]]]][1] for x1,i1 in v[138]],'string_agg',''),'sm_bad
+FROM sm_rows',if(v[30],concat(v[122],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
 LEFT JOIN sm_shapley AS s ON ','
 AND '),'s.sm_y',i1,' IS NOT DISTINCT FROM 
-CASE WHEN typeof(',v1[1],v[126],v1[1],v[127],v1[1],' END') for v1 in [row(v[136][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[9],[],v[23])],'string_agg','')),''),'
+CASE WHEN typeof(',v1[1],v[124],v1[1],v[125],v1[1],' END') for v1 in [row(v[138][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[9],[],v[23])],'string_agg','')),''),'
 ),
-sm_means ',v[44],v[134],'1 AS passed',list_aggr([concat(',
-sum(mass * abs(value',i1,')) / nullif(sum(CASE WHEN value',i1,' IS NOT NULL THEN mass END), 0) AS mean',i1) for x1,i1 in v[136]],'string_agg',''),'
-FROM sm_explained',list_aggr(v[137][1],'string_agg',''),'
+sm_means ',v[43],v[132],'1 AS passed',list_aggr([concat(',
+sum(mass * abs(value',i1,')) / nullif(sum(CASE WHEN value',i1,' IS NOT NULL THEN mass END), 0) AS mean',i1) for x1,i1 in v[138]],'string_agg',''),'
+FROM sm_explained',list_aggr(v[139][1],'string_agg',''),'
 ),
-sm_stacked ',v[44],regexp_replace(concat(list_aggr([concat(x1,', ') for x1 in (v[133]||['passed'])],'string_agg','')),'^\s+|\s+$','','g'),'
-',if((len(range(1,(v[24]+1)))=1),concat(range(1,(v[24]+1))[1]),concat(v[138],list_aggr([concat(if((i1=1),'',',
+sm_stacked ',v[43],regexp_replace(concat(list_aggr([concat(x1,', ') for x1 in (v[131]||['passed'])],'string_agg','')),'^\s+|\s+$','','g'),'
+',if((len(range(1,(v[24]+1)))=1),concat(range(1,(v[24]+1))[1]),concat(v[140],list_aggr([concat(if((i1=1),'',',
 '),x1) for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'])')),' AS sm_feature,
-',if((len(range(1,(v[24]+1)))=1),concat('''',replace(v[23][if((range(1,(v[24]+1))[1]-1)<0,(range(1,(v[24]+1))[1]-1),(range(1,(v[24]+1))[1]-1)+1)],'''',''''''),''''),concat(v[138],list_aggr([concat(if((i1=1),'',',
+',if((len(range(1,(v[24]+1)))=1),concat('''',replace(v[23][if((range(1,(v[24]+1))[1]-1)<0,(range(1,(v[24]+1))[1]-1),(range(1,(v[24]+1))[1]-1)+1)],'''',''''''),''''),concat(v[140],list_aggr([concat(if((i1=1),'',',
 '),'''',replace(v[23][if((x1-1)<0,(x1-1),(x1-1)+1)],'''',''''''),'''') for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'])')),' AS name,
-',if((len(range(1,(v[24]+1)))=1),concat('mean',range(1,(v[24]+1))[1]),concat(v[138],list_aggr([concat(if((i1=1),'',',
+',if((len(range(1,(v[24]+1)))=1),concat('mean',range(1,(v[24]+1))[1]),concat(v[140],list_aggr([concat(if((i1=1),'',',
 '),'mean',x1) for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'])')),' AS size
 FROM sm_means
 ),
-sm_result ',v[44],v[134],'sm_feature, ',if(v[30],'name','regexp_replace(name, ''_shap$'', '''')'),' AS feature, size * passed AS importance,
-(size) / nullif(sum(size) OVER (',list_aggr(v[137][2],'string_agg',''),'), 0) AS share
+sm_result ',v[43],v[132],'sm_feature, ',if(v[30],'name','regexp_replace(name, ''_shap$'', '''')'),' AS feature, size * passed AS importance,
+(size) / nullif(sum(size) OVER (',list_aggr(v[139][2],'string_agg',''),'), 0) AS share
 FROM sm_stacked
 )
 SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['feature','importance','share'],lower(x1)),'_group','')),'"','""'),'",
 ') for x1,i1 in v[27]],'string_agg',''),'feature, importance, share
 FROM sm_result
-',if((len(if(v[139],v[27],[v[140],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[27]],'string_agg',''),if(v[139],', ',''),v[140],', sm_feature
+',if((len(if(v[141],v[27],[v[142],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[27]],'string_agg',''),if(v[141],', ',''),v[142],', sm_feature
 '),''))) for v in [row(v[1],v[2],v[3],'. Give it in quotes, as text.',v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],(v[7] AND (v[9] OR v[11])),((NOT v[11]) AND ("features" ISNULL)),'sqlmetrics: without a connection the ',v[12],v[13],((v[13]<1) OR (v[13]>2000)),'sqlmetrics: features names ',' columns. Give from 1 to 2,000 in one call.','sqlmetrics: features names a column twice: ','. Give each once.',v[14],v[15],((v[15]<1) OR (v[15]>2000)),(len(list_filter(v[14],lambda x1,i1:(list_position(v[14],v[14][i1])=i1)))<v[15]),v[16],v[17],((v[17]<0) OR (v[17]>2000)),v[18],(v[18] AND v[9]),(v[15]>10),regexp_matches("source",'(?i)[.](csv|tsv|json)'),'MATERIALIZED (
 SELECT
 ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_x',i1,',
-') for x1,i1 in v[14]],'string_agg',''),v[19],v[20],v[21],(v[4]::TEXT),'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[22],'CAST(points AS DOUBLE','AS (
+') for x1,i1 in v[14]],'string_agg',''),v[19],v[20],v[21],(v[4]::TEXT),'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[22],'AS (
 SELECT ',v[23],concat('IS NOT NULL
 ',v[23],'''the '),'.'') ELSE 0 END = 0
 ','bin, kind, lower, upper, value, ',v[24],concat('+ i, ',v[24],'END, NULL, NULL, NULL, NULL, NULL'),v[25],concat('CROSS JOIN ',v[25],'2) AS numbers (i)) AS spare
-'),v[26],v[27],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
-row(',v[28]),row(',
-','(',v[28])]],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(','AS DOUBLE)) THEN CAST(','
-SELECT sm_feature, feature, ',v[29],concat('
-CASE WHEN ',v[29],'THEN CASE WHEN '),v[30],v[31],concat('(bin',v[31],'IS NULL
+'),v[26],v[27],'CASE WHEN regexp_matches(',v[28],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
+row(',v[29]),row(',
+','(',v[29])]],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(','AS DOUBLE)) THEN CAST(','
+SELECT sm_feature, feature, ',v[30],concat('
+CASE WHEN ',v[30],'THEN CASE WHEN '),v[31],v[32],concat('(bin',v[32],'IS NULL
 THEN nullif('),'CAST(''Infinity'' AS DOUBLE)','CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
 ELSE TRY_CAST(trim(','CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))','sm_name',' AND kind IN (''range'', ''category'') THEN ',' AS DOUBLE) END','CAST(coalesce(nullif(sm_points_of','[CASE WHEN sm_worded',' AS VARCHAR) IS NULL THEN sm_missing','
+THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))','sm_name',' AND kind IN (''range'', ''category'') THEN ',' AS DOUBLE) END','CAST(coalesce(sm_points_of',concat(')',v[28],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN '),v[33],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','THEN CAST(sm_x',' AS DOUBLE)
+WHEN typeof(sm_x',') = ''INTERVAL',''' THEN epoch(TRY_CAST(',' AS INTERVAL)) / 86400
+ELSE CASE WHEN typeof(',') LIKE ''%ZONE',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',v[34],concat(v[34],'END IS NULL OR (NOT (isfinite(',v[33]),concat(v[34],'END) OR isinf(',v[33]),'END))) THEN sm_missing','
 WHEN sm_misfit',' IS NOT NULL ',' || '', but its bins are of the type ''
 || sm_misfit',' || ''. Cast it to that type.'')
-ELSE coalesce(sm_ranges',' + array_position(sm_texts',' AS VARCHAR)),
-CASE WHEN sm_loose',v[32],' AS VARCHAR)',' AS VARCHAR)) AS DOUBLE) ','END) < 9e15
-THEN coalesce(sm_ranges',' + array_position(sm_numbers','END),
-CASE WHEN sm_ranges',v[33],concat(' > 0 THEN 1 + ',v[33],'CASE WHEN ',v[32]),'END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ','END)
+ELSE coalesce(sm_ranges',' + array_position(sm_numbers',' + array_position(sm_widened','END),
+CASE WHEN sm_ranges',v[35],' AS DOUBLE) >= sm_edges','[13] THEN 13 ELSE 12 ',concat('END END ELSE 
+',v[35]),'[9] THEN 9 ELSE 8 END ','[1] THEN 1 ELSE 0 END END END END
+ELSE ',v[36],'END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ',' AS VARCHAR) IS NULL THEN sm_missing',' + array_position(sm_texts',' AS VARCHAR)),
+CASE WHEN sm_loose',v[37],' AS VARCHAR)',' AS VARCHAR)) AS DOUBLE) ','END) < 9e15
+THEN coalesce(sm_ranges',concat(' > 0 THEN 1 + ',v[36],v[37]),'END)
 WHEN sm_ranges',' AS VARCHAR)
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',v[34],v[35],concat('END ELSE ',v[35],'sm_x'),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(',' AS DOUBLE)
-WHEN typeof(sm_x',') = ''INTERVAL',''' THEN epoch(TRY_CAST(',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(',') LIKE ''%ZONE',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',v[36],concat(v[36],'END IS NULL OR (NOT (isfinite(',v[34]),concat(v[36],'END) OR isinf(',v[34]),'END))) THEN sm_missing',' + array_position(sm_widened',' ELSE 1 + CASE WHEN sm_edges','[16] IS NULL THEN 
-',concat('] THEN 
-',v[35]),concat('] THEN ',v[35],'sm_x'),'[13] THEN 13 ELSE 12 END END ELSE 
-','[9] THEN 9 ELSE 8 END END END ELSE 
-',concat('[5] THEN 5 ELSE 4 END END ELSE 
-',v[35]),'[1] THEN 1 ELSE 0 END END END END
-ELSE ','END END) END END], 1e300), NULL) AS DOUBLE)',if(v[21],'sm_background_rows','sm_rows'),if(v[6],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[15]<0),concat(v[37]),concat(try_cast(v[37] AS INT8))),v[38],list_aggr([concat('sm_in',i1) for x1,i1 in v[14]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[38]],'string_agg',''),v[39],list_aggr([concat(x1,', ') for x1 in v[39]],'string_agg',''),' AS DOUBLE)
-WHEN typeof(',[concat('sm_x',i1) for x1,i1 in v[14]],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[39]),row('PARTITION BY ',v[39])]],'unnest(ARRAY[',(len(v[16])>0),'floor(sm_result.share * 1e12 + 0.5) DESC NULLS LAST') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],len(v[16]),((v[9] OR v[7]) OR (len(v[10])>0)),v[17],v[18],((NOT v[17]) OR v[18]),v[19],'THEN error(''sqlmetrics: '' || ','CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[20],v[21],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[21],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[19]],'kind = ''range'' ',v[22],concat(v[22],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'CASE lower(trim(CAST(','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ',v[23],concat('CASE WHEN ',v[23]),' AS TIMESTAMP)) END ',pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],[concat('sm_g',i1) for x1,i1 in v[16]]) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(NOT v[6]),v[7],(NOT v[7]),v[8],v[9],v[11],v[12],v[13],len(v[13]),if(("by" ISNULL),[],v[10][2]),("background" ISNULL),(NOT v[5]),[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[11]],v[14],(v[12]>0),concat(v[14],'sm_feature'),'CASE WHEN regexp_full_match(typeof(') for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),("scorecard" ISNULL),("model" ISNULL),v[5],v[6],v[7],v[8],len(v[8]),if(v[6],[x1[1] for x1 in v[5]],v[8]),') OVER (PARTITION BY ') for v in [row(v[1],v[2],v[3],"background_where",v[4],(len(v[4])>0),v[5],v[5][1]) for v in [row(v[1],v[2],v[3],if(v[2],[],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in [row(json_keys(v[3])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[3],'$.*')]]),[list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("by"))]]) for v in [row(v[1],(v[1] ISNULL),to_json(v[1])) for v in [row("coefficients")]]]]]]]]][1])
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',') END END], NULL) AS DOUBLE)',if(v[21],'sm_background_rows','sm_rows'),if(v[6],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[15]<0),concat(v[38]),concat(try_cast(v[38] AS INT8))),v[39],list_aggr([concat('sm_in',i1) for x1,i1 in v[14]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[39]],'string_agg',''),v[40],list_aggr([concat(x1,', ') for x1 in v[40]],'string_agg',''),'THEN CAST(',' AS DOUBLE)
+WHEN typeof(',' >= sm_edges','END ELSE CASE WHEN ','END END ELSE 
+CASE WHEN ',[concat('sm_x',i1) for x1,i1 in v[14]],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[40]),row('PARTITION BY ',v[40])]],'unnest(ARRAY[',(len(v[16])>0),'floor(sm_result.share * 1e12 + 0.5) DESC NULLS LAST') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],len(v[16]),((v[9] OR v[7]) OR (len(v[10])>0)),v[17],v[18],((NOT v[17]) OR v[18]),v[19],'THEN error(''sqlmetrics: '' || ','CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[20],v[21],', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[21],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[19]],'kind = ''range'' ',v[22],concat(v[22],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'CASE WHEN regexp_full_match(typeof(',' AS TIMESTAMP)) END ','CASE WHEN CAST(sm_x','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','CASE lower(trim(CAST(',pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],[concat('sm_g',i1) for x1,i1 in v[16]]) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(NOT v[6]),v[7],(NOT v[7]),v[8],v[9],v[11],v[12],v[13],len(v[13]),if(("by" ISNULL),[],v[10][2]),("background" ISNULL),(NOT v[5]),[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[11]],v[14],(v[12]>0),concat(v[14],'sm_feature')) for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),("scorecard" ISNULL),("model" ISNULL),v[5],v[6],v[7],v[8],len(v[8]),if(v[6],[x1[1] for x1 in v[5]],v[8]),') OVER (PARTITION BY ') for v in [row(v[1],v[2],v[3],"background_where",v[4],(len(v[4])>0),v[5],v[5][1]) for v in [row(v[1],v[2],v[3],if(v[2],[],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in [row(json_keys(v[3])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[3],'$.*')]]),[list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("by"))]]) for v in [row(v[1],(v[1] ISNULL),to_json(v[1])) for v in [row("coefficients")]]]]]]]]][1])
 ),
 ("source", "model", "features", "background", "weight", "coefficients" := NULL, "by" := NULL, "where" := NULL, "background_where" := NULL, "scorecard" := NULL, "types" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(source)), "sm background" AS NOT MATERIALIZED (SELECT weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(coalesce("background", source))), "sm scorecard" AS NOT MATERIALIZED (SELECT * FROM query_table(coalesce("scorecard", source)))
 FROM query([concat(if((v[2] OR (json_type(v[3])='OBJECT')),'',error(concat('sqlmetrics: coefficients is ',v[1],'. Give a number for each feature by name.'))),if((("where" ISNULL) OR (typeof("where")='VARCHAR')),'',error(concat('sqlmetrics: where is ',"where",v[4]))),if((v[6] OR (typeof(v[5])='VARCHAR')),'',error(concat('sqlmetrics: background_where is ',v[5],v[4]))),if(v[13],error(concat('sqlmetrics: both scorecard and ',if(v[12],'coefficients','model'),' are given. Give one of them.')),''),if(((NOT v[13]) AND (v[10] AND v[12])),error('sqlmetrics: both model and coefficients are given. Give one of them.'),''),list_aggr([concat(if((x1[3] ISNULL),error(concat('sqlmetrics: coefficients has the value "',x1[2],'". Give a number for each feature, by name.')),'')) for x1 in v[11]],'string_agg',''),if((v[14] AND v[8]),error(concat(v[15],'binning cannot be read. Name the features.')),''),if(((v[14] AND v[7]) AND v[10]),error(concat(v[15],'source''s columns are unknown. Name the features.')),''),if(v[14],error(concat(v[15],'source''s columns are unknown. Name the features.')),''),if((v[8] AND v[18]),error(concat(v[19],v[17],v[20])),''),if(((v[8] AND (NOT v[18])) AND (len(list_filter(v[16],lambda x1,i1:(list_position(v[16],v[16][i1])=i1)))<v[17])),error(concat(v[21],list_aggr(v[16],'string_agg',', '),v[22])),''),if(v[25],error(concat(v[19],v[24],v[20])),''),if(((NOT v[25]) AND v[26]),error(concat(v[21],list_aggr(v[23],'string_agg',', '),v[22])),''),if(v[29],error(concat('sqlmetrics: by names ',v[28],' columns. Give from 0 to 2,000 in one call.')),''),if(((NOT v[29]) AND (len(list_filter(v[27],lambda x1,i1:(list_position(v[27],v[27][i1])=i1)))<v[28])),error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[27],'string_agg',', '),v[22])),''),if((v[31] AND v[32]),error(concat(v[19],v[24],' columns. Give from 1 to 10 in one call.')),''),if(((v[31] AND (NOT v[32])) AND v[26]),error(concat(v[21],list_aggr(v[23],'string_agg',', '),v[22])),''),concat('WITH
 sm_rows_read AS ',if(v[33],'','NOT '),v[34],list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_g',i1,',
-') for x1,i1 in v[27]],'string_agg',''),v[35],v[36],v[38],'"sm source"
+') for x1,i1 in v[27]],'string_agg',''),v[35],v[38],'"sm source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),'),
 sm_rows_guards ',v[40],'"sm source" ',v[41],'sm_rows_read ',v[42],'sm_rows ',v[43],'sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
 ),
-',if(v[30],concat(if(v[46],concat('sm_background_rows_read AS ',if(if(v[44],v[33],regexp_matches("background",'(?i)[.](csv|tsv|json)')),'','NOT '),v[34],v[35],v[36],v[38],v[47],'
+',if(v[30],concat(if(v[46],concat('sm_background_rows_read AS ',if(if(v[44],v[33],regexp_matches("background",'(?i)[.](csv|tsv|json)')),'','NOT '),v[34],v[35],v[38],v[47],'
 ',if((v[45] AND (NOT (v[48]=''))),concat('WHERE ',v[48],'
 '),''),'),
 sm_background_rows_guards ',v[40],v[47],' ',v[41],'sm_background_rows_read ',v[42],'sm_background_rows ',v[43],'sm_background_rows_read WHERE (SELECT passed FROM sm_background_rows_guards)
@@ -14121,47 +14123,47 @@ CASE WHEN count(pdo) = count(*) AND min(pdo) = max(pdo) THEN CAST(min(pdo) ',v[4
 min(CASE WHEN ',v[50],') NOT IN (
 ',list_aggr([concat('''',replace(x1[2],'''',''''''),'''',if((i1=v[17]),'',','),'
 ') for x1,i1 in v[51]],'string_agg',''),') THEN ',v[50],') END) AS unnamed,
-min(CASE WHEN NOT coalesce(abs(',v[52],')) < 1e9, FALSE) THEN ',v[50],') END) AS pointless, count(*) AS n
+min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[50],') END) AS pointless, count(*) AS n
 FROM "sm scorecard"
 ),
-sm_card_scale ',v[53],'sm_base_points, sm_base_odds, sm_pdo
+sm_card_scale ',v[52],'sm_base_points, sm_base_odds, sm_pdo
 FROM sm_card_totals
-WHERE CASE WHEN unnamed ',v[54],'scorecard also has "'' || unnamed || ''". Name all of its features',v[55],'AND CASE WHEN pointless ',v[54],'scorecard has no points for "'' || pointless
-|| ''" in some bin. Give a number in every row',v[55],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
+WHERE CASE WHEN unnamed ',v[53],'scorecard also has "'' || unnamed || ''". Name all of its features',v[54],'AND CASE WHEN pointless ',v[53],'scorecard has no points for "'' || pointless
+|| ''" in some bin. Give a number in every row',v[54],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
 ',v[39],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
-|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[55],'),
-sm_card_rows ',v[53],v[50],') AS feature, CAST(bin AS DOUBLE) AS ',v[56],'type, expression,
-CAST(bin_label AS VARCHAR) AS bin_label, ',v[52],') AS points
+|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[54],'),
+sm_card_rows ',v[52],v[50],') AS feature, CAST(bin AS DOUBLE) AS ',v[55],'type, expression,
+CAST(bin_label AS VARCHAR) AS bin_label, CAST(points AS DOUBLE) AS points
 FROM "sm scorecard"
 UNION ALL
-SELECT ',v[50],'), 900000 ',v[58],',
-''('' || ',v[57],'END || '')'', min(',v[52],'))
-FROM (SELECT * FROM "sm scorecard") AS card ',v[60],'GROUP BY feature, i
-HAVING count(CASE WHEN kind = ',v[57],'END THEN 1 END) = 0
+SELECT ',v[50],'), 900000 ',v[57],',
+''('' || ',v[56],'END || '')'', min(CAST(points AS DOUBLE))
+FROM (SELECT * FROM "sm scorecard") AS card ',v[59],'GROUP BY feature, i
+HAVING count(CASE WHEN kind = ',v[56],'END THEN 1 END) = 0
 ),
-sm_card_losses ',v[53],'*, floor((max(points',v[61],'feature) - points) * 1e6 + 0.5) AS lost,
+sm_card_losses ',v[52],'*, floor((max(points',v[60],'feature) - points) * 1e6 + 0.5) AS lost,
 feature || '': '' || coalesce(bin_label, '''') AS named
 FROM sm_card_rows
 ),
-sm_card ',v[53],'*, CASE WHEN lost = 0 THEN ''99999''
+sm_card ',v[52],'*, CASE WHEN lost = 0 THEN ''99999''
 ELSE CAST(10000 + dense_rank() OVER (ORDER BY lost DESC, named) AS VARCHAR) || '' '' || named END AS reason
 FROM sm_card_losses
 ),
-',if(v[62],concat('sm_stored_types ',v[53],list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[51]],'string_agg',''),'FROM "sm source" WHERE FALSE
+',if(v[61],concat('sm_stored_types ',v[52],list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[51]],'string_agg',''),'FROM "sm source" WHERE FALSE
 ),
 '),''),'sm_stored_features AS (
-',if(v[62],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6], ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+',if(v[61],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+',v[62],'f[6]',v[63],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
-FROM (SELECT unnest([',list_aggr(v[63][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
-'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[63][2],'string_agg',''),'
+FROM (SELECT unnest([',list_aggr(v[64][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
+'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[64][2],'string_agg',''),'
 ) AS given (sm_feature, feature, expression, sm_listed, sm_worded, sm_type, sm_single)) AS given
 ')),'),
-sm_stored_bins_stored ',v[53],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-',v[36],'s.lower ',v[64],'s.lower ',v[37],'s.lower ',v[49],'lower,
-',v[36],'s.upper ',v[64],'s.upper ',v[37],'s.upper ',v[49],'upper,
-',v[36],'s.points ',v[64],'s.points ',v[37],'s.points ',v[49],'points,
+sm_stored_bins_stored ',v[52],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
+',v[36],'s.lower ',v[65],'s.lower ',v[37],'s.lower ',v[49],'lower,
+',v[36],'s.upper ',v[65],'s.upper ',v[37],'s.upper ',v[49],'upper,
+',v[36],'s.points ',v[65],'s.points ',v[37],'s.points ',v[49],'points,
 CAST(s.reason AS VARCHAR) AS reason,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
@@ -14172,166 +14174,173 @@ THEN ''has its categories as numbers, such as '' || s.value || '', which loses l
 FROM sm_stored_features AS f
 LEFT JOIN (FROM sm_card UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
-sm_stored_bins_compared AS (',v[65],'bin, kind, value, type, problem, points, reason, ',v[67],'lag',v[70],'lower, -',v[71],') ELSE coalesce(lower, ',v[71],') END END AS lower,',v[67],'lead',v[70],'upper, ',v[71],') ELSE coalesce(upper, ',v[71],') END END AS upper,
-lag(coalesce(upper, ',v[71],')',v[69],'AS below,
-lead(bin',v[69],'IS NULL AS is_last,
-min(coalesce(points, 1e300)',v[68],', bin) <> coalesce(points, 1e300) AS points_differs,
-count(*',v[68],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+sm_stored_bins_compared AS (',v[66],'bin, kind, value, type, problem, points, reason, ',v[68],'lag',v[71],'lower, -',v[72],') ELSE coalesce(lower, ',v[72],') END END AS lower,',v[68],'lead',v[71],'upper, ',v[72],') ELSE coalesce(upper, ',v[72],') END END AS upper,
+lag(coalesce(upper, ',v[72],')',v[70],'AS below,
+lead(bin',v[70],'IS NULL AS is_last,
+min(coalesce(points, 1e300)',v[69],', bin) <> coalesce(points, 1e300) AS points_differs,
+count(*',v[69],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[65],v[56],'type, points, reason, 0 AS sm_added, CASE
+sm_stored_bins_offered AS (',v[66],v[55],'type, points, reason, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[72],'END IS NULL
+WHEN ',v[73],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
-WHEN points_differs THEN ''has no single points for ',v[73],'''
+WHEN points_differs THEN ''has no single points for ',v[74],'''
 || ''Give one table, made without by, and pass one that was edited through woe first.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[66],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
-THEN ''breaks at ',v[73],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[66],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[67],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+THEN ''breaks at ',v[74],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
+WHEN ',v[67],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_stored_bins_compared
-UNION ALL',v[65],'1000000 ',v[58],', NULL, 1, NULL
-FROM sm_stored_features ',v[60],'),
-sm_stored_bins_needed ',v[53],'*, min(sm_added',v[68],', kind) AS sm_lacking, min(problem',v[68],') AS sm_problem,
-max(type',v[68],') AS sm_stored_type
+UNION ALL',v[66],'1000000 ',v[57],', NULL, 1, NULL
+FROM sm_stored_features ',v[59],'),
+sm_stored_bins_needed ',v[52],'*, min(sm_added',v[69],', kind) AS sm_lacking, min(problem',v[69],') AS sm_problem,
+max(type',v[69],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
 sm_stored_bins AS MATERIALIZED (
-SELECT sm_feature, ',v[56],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
-row_number(',v[61],'sm_feature ORDER BY
-',v[72],'END,
+SELECT sm_feature, ',v[55],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
+row_number(',v[60],'sm_feature ORDER BY
+',v[73],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
-WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[54],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[53],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed',if(v[62],'_meant',''),' ',v[53],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[62],'bound','edge'),',
-coalesce(CASE lower(trim(value',v[74],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[62],'meant','exact'),'
+sm_stored_typed',if(v[61],'_meant',''),' ',v[52],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[61],'bound','edge'),',
+coalesce(CASE lower(trim(value',v[75],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[61],'meant','exact'),'
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-',if(v[62],concat('sm_stored_typed ',v[53],'*, ',v[75],'sm_bound',v[76],'sm_bound ',v[77],'sm_bound END AS sm_edge,
-',v[75],'sm_meant',v[76],'sm_meant ',v[77],'sm_meant END AS sm_exact
+',if(v[61],concat('sm_stored_typed ',v[52],'*, ',v[76],'sm_bound',v[77],'sm_bound ',v[78],'sm_bound END AS sm_edge,
+',v[76],'sm_meant',v[77],'sm_meant ',v[78],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 '),''),'sm_stored AS (
 SELECT
-',list_aggr([[concat('array_agg(coalesce(',v[52],'), 1e300) ',v[78],x1[1],') AS sm_points_of',x1[1],',
-array_agg(coalesce(reason, '''') ',v[78],x1[1],') AS sm_reason_of',x1[1],',
-array_agg(coalesce(CAST(bin AS DOUBLE), 1e300) ',v[78],x1[1],') AS sm_bin_of',x1[1],',
-bool_or(sm_feature = ',x1[1],' AND sm_worded) AS sm_worded',x1[1],',
+',list_aggr([[concat('array_agg(points ',v[79],x1[1],') AS sm_points_of',x1[1],',
+array_agg(nullif(reason, '''') ',v[79],x1[1],') AS sm_reason_of',x1[1],',
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[79],x1[1],') AS sm_bin_of',x1[1],',
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[62],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[78],x1[1],v[80])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[76],'sm_exact ',v[77],'sm_exact END ELSE sm_exact END ',v[78],x1[1],v[80])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[17]),'',','),'
-') for v1 in [row(row('sm_ranges',concat('count',v[79],x1[1],' AND ',v[66],'THEN 1 END)')),row('sm_other',concat('min',v[79],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[79],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[78],x1[1],' AND ',v[66],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[78],x1[1],v[80])),row(v[81],concat('min',v[79],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[79],x1[1],v[82],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[66],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[79],x1[1],v[82],'CASE
+'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[61],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[79],x1[1],v[81])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[77],'sm_exact ',v[78],'sm_exact END ELSE sm_exact END ',v[79],x1[1],v[81])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[17]),'',','),'
+') for v1 in [row(row('sm_ranges',concat('count',v[80],x1[1],' AND ',v[67],'THEN 1 END)')),row('sm_other',concat('min',v[80],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[80],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[79],x1[1],' AND ',v[67],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[79],x1[1],v[81])),row(v[82],concat('min',v[80],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[80],x1[1],v[83],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[67],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[80],x1[1],v[83],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR ',v[66],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[51]],'string_agg',''),'FROM sm_stored_typed
+            WHEN sm_type = ''text'' OR ',v[67],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[51]],'string_agg',''),'FROM sm_stored_typed
 ),
 ')),'sm_terms AS (
 SELECT
-',list_aggr([[concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[36],'sm_x',x1,' ',v[64],'sm_x',x1,' ',v[37],'sm_x',x1,v[83]),concat(v[84],x1,v[85],x1,' THEN CASE WHEN CAST(sm_x',x1,v[86],x1,v[87],x1,v[88],v[39],v[81],x1,v[89],x1,v[90],x1,v[91],x1,', CAST(sm_x',x1,v[92],x1,' = 1 AND abs(',v[93],'sm_x',x1,v[94],v[74],'CAST(sm_x',x1,v[95],v[96],x1,v[97],x1,', ',v[93],'sm_x',x1,v[94],v[74],'CAST(sm_x',x1,v[95],v[98],x1,v[100],'sm_x',x1,v[94],v[74],'CAST(sm_x',x1,v[95],v[101],x1,v[102],v[103],x1,' > 0 ',v[39],v[81],x1,' || '', such as "'' || CAST(sm_x',x1,v[104],x1,') ',v[107],x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[116],'sm_x',x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[117],'sm_x',x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[118],x1,v[87],x1,v[88],v[39],v[81],x1,v[89],x1,v[90],x1,v[97],x1,', ',v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],'END), sm_ranges',x1,v[119],x1,', ',v[105],'sm_x',x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[98],x1,' = 0 THEN sm_other',x1,v[120],x1,v[121],v[106],'sm_x',x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,'[8',v[122],'sm_x',x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,'[12',v[122],'sm_x',x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,'[14',v[123],x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,'[15] THEN 15 ELSE 14 ',v[107],x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,v[124],v[106],'sm_x',x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,'[10',v[123],x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,'[11] THEN 11 ELSE 10 ',v[107],x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,v[125],v[106],'sm_x',x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,'[4',v[122],'sm_x',x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,'[6',v[123],x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,'[7] THEN 7 ELSE 6 ',v[107],x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,v[126],'sm_x',x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,'[2',v[123],x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,'[3] THEN 3 ELSE 2 ',v[107],x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,v[127],v[99],v[106],'sm_x',x1,v[108],'sm_x',x1,v[109],x1,v[110],v[111],'sm_x',x1,v[112],'sm_x',x1,v[113],v[111],'sm_x',x1,v[114],'sm_x',x1,v[115],v[101],x1,v[102],v[128])),' AS sm_term',x1,',
-') for v1 in [row(v[11][if((x1-1)<0,(x1-1),(x1-1)+1)][3])]][1] for x1 in range(1,(v[24]+1))],'string_agg',''),v[129],v[130],v[131],'
+',list_aggr([[concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),v[84],'sm_x',x1,' ',v[65],'sm_x',x1,' ',v[37],'sm_x',x1,v[85]),concat(v[86],x1,'[',v[62],'typeof(sm_x',x1,v[87],v[88],'sm_x',x1,v[89],v[90],x1,v[91],x1,v[92],v[93],'sm_x',x1,v[94],'sm_x',x1,v[95],v[93],'sm_x',x1,v[96],'sm_x',x1,v[98],'sm_x',x1,v[89],v[90],x1,v[91],x1,v[92],v[93],'sm_x',x1,v[94],'sm_x',x1,v[95],v[93],'sm_x',x1,v[96],'sm_x',x1,v[99],'sm_x',x1,v[89],v[90],x1,v[91],x1,v[92],v[93],'sm_x',x1,v[94],'sm_x',x1,v[95],v[93],'sm_x',x1,v[96],'sm_x',x1,v[97],v[100],x1,v[101],x1,v[102],v[39],v[82],x1,v[103],x1,v[104],x1,v[105],x1,', ',v[88],'sm_x',x1,v[89],v[90],x1,v[91],x1,v[92],v[93],'sm_x',x1,v[94],'sm_x',x1,v[95],v[93],'sm_x',x1,v[96],'sm_x',x1,v[97],'END), sm_ranges',x1,v[106],x1,', ',v[88],'sm_x',x1,v[89],v[90],x1,v[91],x1,v[92],v[93],'sm_x',x1,v[94],'sm_x',x1,v[95],v[93],'sm_x',x1,v[96],'sm_x',x1,v[97],v[107],x1,' = 0 THEN sm_other',x1,' ELSE 1 + ',v[88],'sm_x',x1,v[89],'AND sm_edges',x1,'[16] IS NULL THEN 
+',v[108],x1,v[109],x1,'[8] THEN 
+',v[108],x1,v[109],x1,'[12] THEN 
+',v[108],x1,v[109],x1,'[14] THEN ',v[108],x1,v[109],x1,'[15] THEN 15 ELSE 14 END ELSE ',v[108],x1,v[109],x1,v[110],v[111],x1,v[109],x1,'[10] THEN ',v[108],x1,v[109],x1,'[11] THEN 11 ELSE 10 END ELSE ',v[108],x1,v[109],x1,v[112],v[111],x1,v[109],x1,'[4] THEN 
+',v[108],x1,v[109],x1,'[6] THEN ',v[108],x1,v[109],x1,'[7] THEN 7 ELSE 6 END ELSE ',v[108],x1,v[109],x1,'[5] THEN 5 ELSE 4 ',v[111],x1,v[109],x1,'[2] THEN ',v[108],x1,v[109],x1,'[3] THEN 3 ELSE 2 END ELSE ',v[108],x1,v[109],x1,v[113],v[114],v[88],'sm_x',x1,v[89],v[90],x1,v[91],x1,v[92],v[93],'sm_x',x1,v[94],'sm_x',x1,v[95],v[93],'sm_x',x1,v[96],'sm_x',x1,v[97],v[115],x1,v[116],'END END) END ELSE ',v[108],x1,v[117],x1,v[101],x1,v[102],v[39],v[82],x1,v[103],x1,v[104],x1,v[118],x1,', CAST(sm_x',x1,v[119],x1,' = 1 AND abs(',v[120],'sm_x',x1,v[121],v[75],'CAST(sm_x',x1,v[122],v[123],x1,v[105],x1,', ',v[120],'sm_x',x1,v[121],v[75],'CAST(sm_x',x1,v[122],v[107],x1,v[124],'sm_x',x1,v[121],v[75],'CAST(sm_x',x1,v[122],v[115],x1,v[116],v[125],x1,' > 0 ',v[39],v[82],x1,' || '', such as "'' || CAST(sm_x',x1,v[126],x1,v[127])),' AS sm_term',x1,',
+') for v1 in [row(v[11][if((x1-1)<0,(x1-1),(x1-1)+1)][3])]][1] for x1 in range(1,(v[24]+1))],'string_agg',''),v[128],v[129],v[130],'
 ),
-sm_background ',v[53],v[132],'sm_usable',list_aggr([concat(',
+sm_background ',v[52],v[131],'sm_usable',list_aggr([concat(',
 sum(sm_weight * sm_term',x1,') / nullif(sum(sm_weight), 0) AS sm_mean',x1) for x1 in range(1,(v[24]+1))],'string_agg',''),'
 FROM sm_terms
 WHERE sm_bad IS NOT NULL',list_aggr([concat(if((try_cast(fmod(i1,4) AS INT8)=0),'
 ',''),' AND sm_term',x1,' IS NOT NULL') for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'
 ),
-'),concat('sm_points ',v[53],'DISTINCT
-',list_aggr([concat(v[133],i1,v[134],'sm_x',i1,v[135],'sm_x',i1,' END AS sm_y',i1,if((i1=v[24]),'',','),'
+'),concat('sm_points ',v[52],'DISTINCT
+',list_aggr([concat(v[132],i1,v[133],'sm_x',i1,v[134],'sm_x',i1,' END AS sm_y',i1,if((i1=v[24]),'',','),'
 ') for x1,i1 in v[23]],'string_agg',''),'FROM sm_rows
 ),
 sm_named AS (
 SELECT
-',list_aggr([concat(v[133],i1,v[134],'sm_x',i1,v[135],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
-') for x1,i1 in v[23]],'string_agg',''),v[129],v[130],'
+',list_aggr([concat(v[132],i1,v[133],'sm_x',i1,v[134],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
+') for x1,i1 in v[23]],'string_agg',''),v[128],v[129],'
 ),
-sm_stand_ins ',v[53],list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[23]],'string_agg',''),v[132],'sm_mass
+sm_stand_ins ',v[52],list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[23]],'string_agg',''),v[131],'sm_mass
 FROM sm_named
-WHERE sm_bad IS NOT NULL AND ',v[36],'(',v[136],') ',v[64],'(',v[136],') ',v[37],'(',v[136],') AS DOUBLE) END IS NOT NULL
+WHERE sm_bad IS NOT NULL AND ',v[36],'(',v[135],') ',v[65],'(',v[135],') ',v[37],'(',v[135],') AS DOUBLE) END IS NOT NULL
 GROUP BY ',list_aggr([concat(if((i1=1),'',', '),'"',replace(x1,'"','""'),'"') for x1,i1 in v[23]],'string_agg',''),'
 ),
-sm_background ',v[53],'count(CASE WHEN sm_mass > 0 THEN 1 END) AS sm_usable FROM sm_stand_ins
+sm_background ',v[52],'count(CASE WHEN sm_mass > 0 THEN 1 END) AS sm_usable FROM sm_stand_ins
 ),
-sm_workload ',v[53],'CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[137],' AS sm_work FROM sm_points CROSS JOIN sm_background
+sm_workload ',v[52],'CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[136],' AS sm_work FROM sm_points CROSS JOIN sm_background
 ),
-sm_allowed ',v[53],'sm_work FROM sm_workload
+sm_allowed ',v[52],'sm_work FROM sm_workload
 WHERE CASE WHEN sm_work > 1e9
 ',v[39],'''this needs '' || CAST(CAST(least(sm_work, 9e18) AS BIGINT) AS VARCHAR)
 || '' evaluations of the model (distinct rows x distinct background rows x 2^features), and the limit is a billion. ''
-|| ''Give a smaller background or fewer rows',v[55],'),
-sm_subsets ',v[53],'i AS sm_coalition',list_aggr([concat(',
-mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[138]],'string_agg',''),'
-FROM ',v[59],v[137],') AS numbers (i)) AS subsets
+|| ''Give a smaller background or fewer rows',v[54],'),
+sm_subsets ',v[52],'i AS sm_coalition',list_aggr([concat(',
+mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[137]],'string_agg',''),'
+FROM ',v[58],v[136],') AS numbers (i)) AS subsets
 ),
-sm_coalitions ',v[53],'*, ',v[139],' AS sm_members,
-1 / CAST(count(*',v[61],v[139],') AS DOUBLE) AS sm_share
+sm_coalitions ',v[52],'*, ',v[138],' AS sm_members,
+1 / CAST(count(*',v[60],v[138],') AS DOUBLE) AS sm_share
 FROM sm_subsets
 ),
-sm_mixed ',v[53],list_aggr([concat('p.',x1,', ') for x1 in v[138]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
+sm_mixed ',v[52],list_aggr([concat('p.',x1,', ') for x1 in v[137]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
 CASE WHEN sm_in',i1,' = 1 THEN p.sm_y',i1,' ELSE b.sm_y',i1,' END AS "',replace(x1,'"','""'),'"') for x1,i1 in v[23]],'string_agg',''),'
 FROM sm_points AS p CROSS JOIN sm_allowed CROSS JOIN sm_subsets CROSS JOIN sm_stand_ins AS b
 ),
-sm_predicted ',v[53],v[140],'sm_coalition, sm_mass, ',v[36],'(',v[136],') ',v[64],'(',v[136],') ',v[37],'(',v[136],') ',v[49],'sm_prediction
+sm_predicted ',v[52],v[139],'sm_coalition, sm_mass, ',v[36],'(',v[135],') ',v[65],'(',v[135],') ',v[37],'(',v[135],') ',v[49],'sm_prediction
 FROM sm_mixed
 ),
-sm_worths ',v[53],v[140],'sm_coalition,
+sm_worths ',v[52],v[139],'sm_coalition,
 CASE WHEN count(sm_prediction) = count(*) THEN sum(sm_mass * sm_prediction) / nullif(sum(sm_mass), 0) END AS sm_worth
-FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[138]||['sm_coalition'])],'string_agg',''),'
+FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[137]||['sm_coalition'])],'string_agg',''),'
 ),
-sm_shapley ',v[53],v[140],'count(*) AS sm_found,
+sm_shapley ',v[52],v[139],'count(*) AS sm_found,
 ',list_aggr([concat('CASE WHEN count(sm_worth) = count(*) THEN sum(sm_worth * sm_share / CASE WHEN sm_in',i1,' = 1 THEN sm_members ELSE sm_members - ',v[24],' END) END AS sm_value',i1,',
-') for x1,i1 in v[138]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
+') for x1,i1 in v[137]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
 max(CASE WHEN sm_members = ',v[24],' THEN sm_worth END) AS sm_prediction
 FROM sm_worths AS w
-JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[138]],'string_agg',''),'
+JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[137]],'string_agg',''),'
 ),
-')),'sm_checked ',v[53],'* FROM sm_background
+')),'sm_checked ',v[52],'* FROM sm_background
 WHERE CASE WHEN sm_usable = 0
 ',v[39],'''the background has '' || CAST(CAST(sm_usable AS BIGINT) AS VARCHAR)
-|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[55],'),
-'),''),'sm_explained ',v[53],v[142],'nullif(sm_weight, 0) AS mass,
-',list_aggr([[concat(if(v[30],if(v[9],concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[36],x1,' ',v[64],x1,' ',v[37],x1,v[83]),concat(v[84],i1,v[85],i1,' THEN CASE WHEN CAST(',v1[2],v[86],i1,v[87],i1,v[88],v[39],v[81],i1,v[89],i1,v[90],i1,v[91],i1,', CAST(',v1[2],v[92],i1,' = 1 AND abs(',v[93],v1[2],v[94],v[74],'CAST(',v1[2],v[95],v[96],i1,v[97],i1,', ',v[93],v1[2],v[94],v[74],'CAST(',v1[2],v[95],v[98],i1,v[100],v1[2],v[94],v[74],'CAST(',v1[2],v[95],v[101],i1,v[102],v[103],i1,' > 0 ',v[39],v[81],i1,' || '', such as "'' || CAST(',v1[2],v[104],i1,') END ELSE ',v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[116],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[117],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[118],i1,v[87],i1,v[88],v[39],v[81],i1,v[89],i1,v[90],i1,v[97],i1,', ',v[105],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],'END), sm_ranges',i1,v[119],i1,', ',v[105],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[98],i1,' = 0 THEN sm_other',i1,v[120],i1,v[121],v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,'[8',v[122],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,'[12',v[122],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,'[14] THEN ',v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,'[15] THEN 15 ELSE 14 END ELSE ',v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,v[124],v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,'[10] THEN ',v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,'[11] THEN 11 ELSE 10 END ELSE ',v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,v[125],v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,'[4',v[122],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,'[6] THEN ',v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,'[7] THEN 7 ELSE 6 END ELSE ',v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,v[126],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,'[2] THEN ',v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,'[3] THEN 3 ELSE 2 END ELSE ',v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,v[127],v[99],v[106],v1[2],v[108],v1[2],v[143],v1[2],v[110],v[111],v1[2],v[112],v1[2],v[113],v[111],v1[2],v[114],v1[2],v[115],v[101],i1,v[102],v[128])),' - sm_mean',i1),concat('CASE WHEN sm_found IS NULL
+|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[54],'),
+'),''),'sm_explained ',v[52],v[141],'nullif(sm_weight, 0) AS mass,
+',list_aggr([[concat(if(v[30],if(v[9],concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),v[84],x1,' ',v[65],x1,' ',v[37],x1,v[85]),concat(v[86],i1,'[',v[62],'typeof(',v1[2],v[87],v[88],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[98],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[99],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[97],v[100],i1,v[101],i1,v[102],v[39],v[82],i1,v[103],i1,v[104],i1,v[105],i1,', ',v[88],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[97],'END), sm_ranges',i1,v[106],i1,', ',v[88],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[97],v[107],i1,' = 0 THEN sm_other',i1,' ELSE 1 + CASE WHEN ',if(v1[3],'',concat('regexp_full_match(typeof(',v1[2],v[89],'AND ')),'sm_edges',i1,'[16] IS NULL THEN 
+CASE WHEN ',v1[4],v[144],i1,'[8] THEN 
+CASE WHEN ',v1[4],v[144],i1,'[12] THEN 
+CASE WHEN ',v1[4],v[144],i1,'[14] THEN CASE WHEN ',v1[4],v[144],i1,'[15] THEN 15 ELSE 14 ',v[145],v1[4],v[144],i1,v[110],v[146],v1[4],v[144],i1,'[10] THEN CASE WHEN ',v1[4],v[144],i1,'[11] THEN 11 ELSE 10 ',v[145],v1[4],v[144],i1,v[112],v[146],v1[4],v[144],i1,'[4] THEN 
+CASE WHEN ',v1[4],v[144],i1,'[6] THEN CASE WHEN ',v1[4],v[144],i1,'[7] THEN 7 ELSE 6 ',v[145],v1[4],v[144],i1,'[5] THEN 5 ELSE 4 ',v[146],v1[4],v[144],i1,'[2] THEN CASE WHEN ',v1[4],v[144],i1,'[3] THEN 3 ELSE 2 ',v[145],v1[4],v[144],i1,v[113],v[114],v[88],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[97],v[115],i1,v[116],'END END) ',v[145],'CAST(',v1[2],v[117],i1,v[101],i1,v[102],v[39],v[82],i1,v[103],i1,v[104],i1,v[118],i1,', CAST(',v1[2],v[119],i1,' = 1 AND abs(',v[120],v1[2],v[121],v[75],'CAST(',v1[2],v[122],v[123],i1,v[105],i1,', ',v[120],v1[2],v[121],v[75],'CAST(',v1[2],v[122],v[107],i1,v[124],v1[2],v[121],v[75],'CAST(',v1[2],v[122],v[115],i1,v[116],v[125],i1,' > 0 ',v[39],v[82],i1,' || '', such as "'' || CAST(',v1[2],v[126],i1,v[127])),' - sm_mean',i1),concat('CASE WHEN sm_found IS NULL
 ',v[39],'''the source changed between two reads (a row was found ''
-|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE sm_value',i1,' END')),concat(v[36],x1,' ',v[64],x1,' ',v[37],x1,v[83])),' AS value',i1,',
-') for v1 in [row(v[11][v1[1]][3],if((x1=''),v[51][v1[1]][3],x1)) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1))]]][1] for x1,i1 in v[144]],'string_agg',''),'sm_weight, sm_bad
-FROM sm_rows',if(v[30],concat(v[131],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
+|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE sm_value',i1,' END')),concat(v[36],x1,' ',v[65],x1,' ',v[37],x1,v[85])),' AS value',i1,',
+') for v1 in [row(v[11][v1[1]][3],v1[2],v1[3],if(v1[3],concat(v[88],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[97],'END'),concat('CAST(',v1[2],' AS DOUBLE)'))) for v1 in [row(v1[1],v1[2],(v1[2]='')) for v1 in [row(v1[1],if((x1=''),v[51][v1[1]][3],x1)) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1))]]]]][1] for x1,i1 in v[147]],'string_agg',''),'sm_weight, sm_bad
+FROM sm_rows',if(v[30],concat(v[130],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
 LEFT JOIN sm_shapley AS s ON ','
 AND '),'s.sm_y',i1,' IS NOT DISTINCT FROM 
-CASE WHEN typeof(',v1[1],v[134],v1[1],v[135],v1[1],' END') for v1 in [row(v[144][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[9],[],v[23])],'string_agg','')),''),'
+CASE WHEN typeof(',v1[1],v[133],v1[1],v[134],v1[1],' END') for v1 in [row(v[147][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[9],[],v[23])],'string_agg','')),''),'
 ),
-sm_means ',v[53],v[142],'1 AS passed',list_aggr([concat(',
-sum(mass * abs(value',i1,')) / nullif(sum(CASE WHEN value',i1,' IS NOT NULL THEN mass END), 0) AS mean',i1) for x1,i1 in v[144]],'string_agg',''),'
-FROM sm_explained',list_aggr(v[145][1],'string_agg',''),'
+sm_means ',v[52],v[141],'1 AS passed',list_aggr([concat(',
+sum(mass * abs(value',i1,')) / nullif(sum(CASE WHEN value',i1,' IS NOT NULL THEN mass END), 0) AS mean',i1) for x1,i1 in v[147]],'string_agg',''),'
+FROM sm_explained',list_aggr(v[148][1],'string_agg',''),'
 ),
-sm_stacked ',v[53],regexp_replace(concat(list_aggr([concat(x1,', ') for x1 in (v[141]||['passed'])],'string_agg','')),'^\s+|\s+$','','g'),'
-',if((len(range(1,(v[24]+1)))=1),concat(range(1,(v[24]+1))[1]),concat(v[146],list_aggr([concat(if((i1=1),'',',
+sm_stacked ',v[52],regexp_replace(concat(list_aggr([concat(x1,', ') for x1 in (v[140]||['passed'])],'string_agg','')),'^\s+|\s+$','','g'),'
+',if((len(range(1,(v[24]+1)))=1),concat(range(1,(v[24]+1))[1]),concat(v[149],list_aggr([concat(if((i1=1),'',',
 '),x1) for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'])')),' AS sm_feature,
-',if((len(range(1,(v[24]+1)))=1),concat('''',replace(v[23][if((range(1,(v[24]+1))[1]-1)<0,(range(1,(v[24]+1))[1]-1),(range(1,(v[24]+1))[1]-1)+1)],'''',''''''),''''),concat(v[146],list_aggr([concat(if((i1=1),'',',
+',if((len(range(1,(v[24]+1)))=1),concat('''',replace(v[23][if((range(1,(v[24]+1))[1]-1)<0,(range(1,(v[24]+1))[1]-1),(range(1,(v[24]+1))[1]-1)+1)],'''',''''''),''''),concat(v[149],list_aggr([concat(if((i1=1),'',',
 '),'''',replace(v[23][if((x1-1)<0,(x1-1),(x1-1)+1)],'''',''''''),'''') for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'])')),' AS name,
-',if((len(range(1,(v[24]+1)))=1),concat('mean',range(1,(v[24]+1))[1]),concat(v[146],list_aggr([concat(if((i1=1),'',',
+',if((len(range(1,(v[24]+1)))=1),concat('mean',range(1,(v[24]+1))[1]),concat(v[149],list_aggr([concat(if((i1=1),'',',
 '),'mean',x1) for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'])')),' AS size
 FROM sm_means
 ),
-sm_result ',v[53],v[142],'sm_feature, ',if(v[30],'name','regexp_replace(name, ''_shap$'', '''')'),' AS feature, size * passed AS importance,
-(size) / nullif(sum(size) OVER (',list_aggr(v[145][2],'string_agg',''),'), 0) AS share
+sm_result ',v[52],v[141],'sm_feature, ',if(v[30],'name','regexp_replace(name, ''_shap$'', '''')'),' AS feature, size * passed AS importance,
+(size) / nullif(sum(size) OVER (',list_aggr(v[148][2],'string_agg',''),'), 0) AS share
 FROM sm_stacked
 )
 SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['feature','importance','share'],lower(x1)),'_group','')),'"','""'),'",
 ') for x1,i1 in v[27]],'string_agg',''),'feature, importance, share
 FROM sm_result
-',if((len(if(v[147],v[27],[v[148],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[27]],'string_agg',''),if(v[147],', ',''),v[148],', sm_feature
+',if((len(if(v[150],v[27],[v[151],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[27]],'string_agg',''),if(v[150],', ',''),v[151],', sm_feature
 '),''))) for v in [row(v[1],v[2],v[3],'. Give it in quotes, as text.',v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],(v[7] AND (v[9] OR v[11])),((NOT v[11]) AND ("features" ISNULL)),'sqlmetrics: without a connection the ',v[12],v[13],((v[13]<1) OR (v[13]>2000)),'sqlmetrics: features names ',' columns. Give from 1 to 2,000 in one call.','sqlmetrics: features names a column twice: ','. Give each once.',v[14],v[15],((v[15]<1) OR (v[15]>2000)),(len(list_filter(v[14],lambda x1,i1:(list_position(v[14],v[14][i1])=i1)))<v[15]),v[16],v[17],((v[17]<0) OR (v[17]>2000)),v[18],(v[18] AND v[9]),(v[15]>10),regexp_matches("source",'(?i)[.](csv|tsv|json)'),'MATERIALIZED (
 SELECT
 ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_x',i1,',
-') for x1,i1 in v[14]],'string_agg',''),'CASE WHEN isfinite(CAST(',v[19],concat('"sm weight" AS DOUBLE)) OR isinf',concat(v[20],'AS sm_weight,'),concat('
-CASE WHEN CASE WHEN isfinite(CAST("sm weight" AS DOUBLE)) OR isinf',v[20],'<> 0
+') for x1,i1 in v[14]],'string_agg',''),v[19],v[20],concat(v[21],'AS sm_weight,
+CASE WHEN ',v[21],'<> 0
 THEN 0 END AS sm_bad
-FROM ')),v[21],concat('AS MATERIALIZED (
+FROM '),v[22],concat('AS MATERIALIZED (
 SELECT CASE
 WHEN min(sm_weight) < 0 OR max(sm_weight) = CAST(''Infinity'' AS DOUBLE)
-',v[21],'''weight '' || (SELECT "sm weight name" FROM '),'LIMIT 1) || '' has the value ''
+',v[22],'''weight '' || (SELECT "sm weight name" FROM '),'LIMIT 1) || '' has the value ''
 || CAST(CASE WHEN min(sm_weight) < 0 THEN min(sm_weight) ELSE max(sm_weight) END AS VARCHAR)
 || ''. A weight cannot be negative or infinite: correct those rows or filter them out.'')
 ELSE 0 END = 0 AS passed
@@ -14340,36 +14349,33 @@ SELECT sm_weight FROM ','WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
 ','AS NOT MATERIALIZED (
-SELECT * FROM ',v[22],v[23],v[24],if(v[22],'"sm source"','"sm background"'),(v[4]::TEXT),'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[25],'CAST(points AS DOUBLE','AS (
+SELECT * FROM ',v[23],v[24],v[25],if(v[23],'"sm source"','"sm background"'),(v[4]::TEXT),'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[26],'AS (
 SELECT ',concat('IS NOT NULL
-',v[21],'''the '),'.'') ELSE 0 END = 0
-','bin, kind, lower, upper, value, ',v[26],concat('+ i, ',v[26],'END, NULL, NULL, NULL, NULL, NULL'),v[27],concat('CROSS JOIN ',v[27],'2) AS numbers (i)) AS spare
-'),v[28],v[29],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
-row(',v[30]),row(',
-','(',v[30])]],'AS DOUBLE)) OR isinf(CAST(','
-SELECT sm_feature, feature, ',v[31],concat('
-CASE WHEN ',v[31],'THEN CASE WHEN '),v[32],v[33],concat('(bin',v[33],'IS NULL
+',v[22],'''the '),'.'') ELSE 0 END = 0
+','bin, kind, lower, upper, value, ',v[27],concat('+ i, ',v[27],'END, NULL, NULL, NULL, NULL, NULL'),v[28],concat('CROSS JOIN ',v[28],'2) AS numbers (i)) AS spare
+'),v[29],v[30],'CASE WHEN regexp_matches(',v[31],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
+row(',v[32]),row(',
+','(',v[32])]],'AS DOUBLE)) OR isinf(CAST(','
+SELECT sm_feature, feature, ',v[33],concat('
+CASE WHEN ',v[33],'THEN CASE WHEN '),v[34],v[35],concat('(bin',v[35],'IS NULL
 THEN nullif('),'CAST(''Infinity'' AS DOUBLE)','CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
 ELSE TRY_CAST(trim(','CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))','sm_name',' AND kind IN (''range'', ''category'') THEN ',' AS DOUBLE) END','CAST(coalesce(nullif(sm_points_of','[CASE WHEN sm_worded',' AS VARCHAR) IS NULL THEN sm_missing','
+THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))','sm_name',' AND kind IN (''range'', ''category'') THEN ',concat(''' AS DOUBLE) * ',v[19]),' AS DOUBLE) END','CAST(coalesce(sm_points_of',concat(')',v[31],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN '),v[36],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','THEN CAST(sm_x',' AS DOUBLE)
+WHEN typeof(sm_x',') = ''INTERVAL',''' THEN epoch(TRY_CAST(',' AS INTERVAL)) / 86400
+ELSE CASE WHEN typeof(',') LIKE ''%ZONE',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',v[37],concat(v[37],'END IS NULL OR (NOT (isfinite(',v[36]),concat(v[37],'END) OR isinf(',v[36]),'END))) THEN sm_missing','
 WHEN sm_misfit',' IS NOT NULL ',' || '', but its bins are of the type ''
 || sm_misfit',' || ''. Cast it to that type.'')
-ELSE coalesce(sm_ranges',' + array_position(sm_texts',' AS VARCHAR)),
-CASE WHEN sm_loose',v[34],' AS VARCHAR)',' AS VARCHAR)) AS DOUBLE) ','END) < 9e15
-THEN coalesce(sm_ranges',' + array_position(sm_numbers','END),
-CASE WHEN sm_ranges',v[35],concat(' > 0 THEN 1 + ',v[35],'CASE WHEN ',v[34]),'END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ','END)
+ELSE coalesce(sm_ranges',' + array_position(sm_numbers',' + array_position(sm_widened','END),
+CASE WHEN sm_ranges',v[38],' AS DOUBLE) >= sm_edges','[13] THEN 13 ELSE 12 ',concat('END END ELSE 
+',v[38]),'[9] THEN 9 ELSE 8 END ','[1] THEN 1 ELSE 0 END END END END
+ELSE ',v[39],'END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ',' AS VARCHAR) IS NULL THEN sm_missing',' + array_position(sm_texts',' AS VARCHAR)),
+CASE WHEN sm_loose',v[40],' AS VARCHAR)',' AS VARCHAR)) AS DOUBLE) ','END) < 9e15
+THEN coalesce(sm_ranges',concat(' > 0 THEN 1 + ',v[39],v[40]),'END)
 WHEN sm_ranges',' AS VARCHAR)
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',v[36],v[37],concat('END ELSE ',v[37],'sm_x'),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(',' AS DOUBLE)
-WHEN typeof(sm_x',') = ''INTERVAL',''' THEN epoch(TRY_CAST(',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(',') LIKE ''%ZONE',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',v[38],concat(v[38],'END IS NULL OR (NOT (isfinite(',v[36]),concat(v[38],'END) OR isinf(',v[36]),'END))) THEN sm_missing',' + array_position(sm_widened',' ELSE 1 + CASE WHEN sm_edges','[16] IS NULL THEN 
-',concat('] THEN 
-',v[37]),concat('] THEN ',v[37],'sm_x'),'[13] THEN 13 ELSE 12 END END ELSE 
-','[9] THEN 9 ELSE 8 END END END ELSE 
-',concat('[5] THEN 5 ELSE 4 END END ELSE 
-',v[37]),'[1] THEN 1 ELSE 0 END END END END
-ELSE ','END END) END END], 1e300), NULL) AS DOUBLE)','sm_weight, sm_bad
-FROM ',if(v[24],'sm_background_rows','sm_rows'),if(v[6],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS ','CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[15]<0),concat(v[39]),concat(try_cast(v[39] AS INT8))),v[40],list_aggr([concat('sm_in',i1) for x1,i1 in v[14]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[40]],'string_agg',''),v[41],list_aggr([concat(x1,', ') for x1 in v[41]],'string_agg',''),' AS DOUBLE)
-WHEN typeof(',[concat('sm_x',i1) for x1,i1 in v[14]],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[41]),row('PARTITION BY ',v[41])]],'unnest(ARRAY[',(len(v[16])>0),'floor(sm_result.share * 1e12 + 0.5) DESC NULLS LAST') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],len(v[16]),((v[9] OR v[7]) OR (len(v[10])>0)),v[17],concat('(CAST("sm weight" ',v[17],'"sm weight" AS DOUBLE) END '),'THEN error(''sqlmetrics: '' || ',v[18],v[19],((NOT v[18]) OR v[19]),v[20],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[21],v[22],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[22],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[20]],'kind = ''range'' ',v[23],concat(v[23],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'CASE lower(trim(CAST(','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ',v[24],concat('CASE WHEN ',v[24]),' AS TIMESTAMP)) END ',pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],[concat('sm_g',i1) for x1,i1 in v[16]]) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(NOT v[6]),v[7],(NOT v[7]),v[8],v[9],v[11],v[12],v[13],len(v[13]),if(("by" ISNULL),[],v[10][2]),'AS DOUBLE)) THEN CAST(',("background" ISNULL),(NOT v[5]),[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[11]],v[14],(v[12]>0),concat(v[14],'sm_feature'),'CASE WHEN regexp_full_match(typeof(') for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),("scorecard" ISNULL),("model" ISNULL),v[5],v[6],v[7],v[8],len(v[8]),if(v[6],[x1[1] for x1 in v[5]],v[8]),') OVER (PARTITION BY ') for v in [row(v[1],v[2],v[3],"background_where",v[4],(len(v[4])>0),v[5],v[5][1]) for v in [row(v[1],v[2],v[3],if(v[2],[],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in [row(json_keys(v[3])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[3],'$.*')]]),[list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("by"))]]) for v in [row(v[1],(v[1] ISNULL),to_json(v[1])) for v in [row("coefficients")]]]]]]]]][1])
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',') END END], NULL) AS DOUBLE)','sm_weight, sm_bad
+FROM ',if(v[25],'sm_background_rows','sm_rows'),if(v[6],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS ','CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[15]<0),concat(v[41]),concat(try_cast(v[41] AS INT8))),v[42],list_aggr([concat('sm_in',i1) for x1,i1 in v[14]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[42]],'string_agg',''),v[43],list_aggr([concat(x1,', ') for x1 in v[43]],'string_agg',''),'THEN CAST(',' AS DOUBLE)
+WHEN typeof(',' >= sm_edges','END ELSE CASE WHEN ','END END ELSE 
+CASE WHEN ',[concat('sm_x',i1) for x1,i1 in v[14]],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[43]),row('PARTITION BY ',v[43])]],'unnest(ARRAY[',(len(v[16])>0),'floor(sm_result.share * 1e12 + 0.5) DESC NULLS LAST') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],len(v[16]),((v[9] OR v[7]) OR (len(v[10])>0)),v[17],v[18],concat(v[17],'"sm weight" AS DOUBLE)) OR isinf(CAST("sm weight" ',v[18],'"sm weight" AS DOUBLE) END '),'THEN error(''sqlmetrics: '' || ',v[19],v[20],((NOT v[19]) OR v[20]),v[21],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[22],v[23],', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[23],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[21]],'kind = ''range'' ',v[24],concat(v[24],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'CASE WHEN regexp_full_match(typeof(',' AS TIMESTAMP)) END ','CASE WHEN CAST(sm_x','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','CASE lower(trim(CAST(',pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],[concat('sm_g',i1) for x1,i1 in v[16]]) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(NOT v[6]),v[7],(NOT v[7]),v[8],v[9],v[11],v[12],v[13],len(v[13]),if(("by" ISNULL),[],v[10][2]),'CASE WHEN isfinite(CAST(','AS DOUBLE)) THEN CAST(',("background" ISNULL),(NOT v[5]),[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[11]],v[14],(v[12]>0),concat(v[14],'sm_feature')) for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),("scorecard" ISNULL),("model" ISNULL),v[5],v[6],v[7],v[8],len(v[8]),if(v[6],[x1[1] for x1 in v[5]],v[8]),') OVER (PARTITION BY ') for v in [row(v[1],v[2],v[3],"background_where",v[4],(len(v[4])>0),v[5],v[5][1]) for v in [row(v[1],v[2],v[3],if(v[2],[],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in [row(json_keys(v[3])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[3],'$.*')]]),[list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("by"))]]) for v in [row(v[1],(v[1] ISNULL),to_json(v[1])) for v in [row("coefficients")]]]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "shap_importance" IS 'sqlmetrics: The mean absolute Shapley value of each feature, largest first.';
 CREATE OR REPLACE MACRO "migration"("source", "before" := NULL, "after" := NULL, "grades" := NULL, "key" := NULL, "period" := NULL, "state" := NULL, "every" := NULL, "horizon" := 1, "defaults" := NULL, "exits" := NULL, "by" := NULL, "where" := NULL, "time_zone" := NULL, "types" := NULL) AS TABLE (

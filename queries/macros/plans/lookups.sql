@@ -71,7 +71,7 @@
             {{ sqlmetrics.when_misfit(suffix) if not how.alike -}}
             ELSE coalesce(sm_ranges{{ suffix }} + {{ sqlmetrics.spell('position', 'sm_numbers' ~ suffix, value) }},
                 {{- ' sm_ranges' ~ suffix ~ ' + ' ~ sqlmetrics.spell('position', 'sm_widened' ~ suffix, value) ~ ',' if how.fractional }}
-                CASE WHEN sm_ranges{{ suffix }} = 0 THEN sm_other{{ suffix }} ELSE 1 + {{ sqlmetrics.edges_below('sm_edges' ~ suffix, value, how.most_edges) }} END) END
+                CASE WHEN sm_ranges{{ suffix }} = 0 THEN sm_other{{ suffix }} ELSE 1 + {{ sqlmetrics.edges_below('sm_edges' ~ suffix, value, how.most_edges, how.get('column')) }} END) END
 {%- endmacro %}
 
 
@@ -96,15 +96,16 @@
 {%- endmacro %}
 
 
-{# How many of the ascending `edges` (an array of at most `most`, or NULL for none) are at or below the value. #}
-{% macro edges_below(edges, value, most) -%}
+{# How many of the ascending `edges` (an array of at most `most`, or NULL for none) are at or below the value. If that
+   is the long expression for a `column` of any type, a plain cast stands in for it where the column is a number. #}
+{% macro edges_below(edges, value, most, column=none) -%}
     {%- set search = 'coalesce(' ~ sqlmetrics.spell('edges_below', edges, value) ~ ', 0)' -%}
     {%- if not sqlmetrics.engine().own_plans -%}
         {{ search }}
     {%- elif most <= 9 -%}
         {{ sqlmetrics.bisected(edges, value, 0, 9) }}
     {%- else -%}
-        CASE WHEN {{ edges }}[16] IS NULL THEN {{ sqlmetrics.bisected(edges, value, 0, 15) }}
+        CASE WHEN {{ sqlmetrics.spell('is_number', column) ~ ' AND ' if column }}{{ edges }}[16] IS NULL THEN {{ sqlmetrics.bisected(edges, sqlmetrics.double(column) if column else value, 0, 15) }}
                 ELSE {{ search }} END
     {%- endif -%}
 {%- endmacro %}

@@ -1,9 +1,13 @@
 {# What a stored_binning() has for each row's value, as an expression. With the binning in hand that is a plain CASE.
-   Otherwise it is looked up in arrays, which binning_steps() makes and binning_join() puts beside the rows. #}
+   Otherwise it is looked up in arrays, which binning_steps() makes and binning_join() puts beside the rows.
+
+   Some engines drop NULL from an array, so 1e300 or '' stands for it. DuckDB keeps it, and its nullif() would place each
+   value twice. #}
 
 {% macro binning_steps(stored) %}
 {% if not stored.plain %}
 {% set how = sqlmetrics.lookup_needs(stored.fields, false) %}
+{% set holds_null = sqlmetrics.engine().own_plans %}
 {% set adapts = stored.fields | selectattr('holds', 'none') | list | length > 0 %}
 {% if adapts %}
 -- The features' types
@@ -20,11 +24,10 @@ sm_stored AS (
         {% for field in stored.fields %}
         {% set own = 'sm_feature = ' ~ field.position %}
         {% for column, kind in dict(stored.payloads, bin='number').items() %}
-        {{ sqlmetrics.spell('array_of', 'coalesce(' ~ (column ~ ", ''" if kind == 'text' else sqlmetrics.double(column) ~ ', 1e300') ~ ')', 'slot', own) }} AS sm_{{ column }}_of{{ field.position }},
+        {% set cell = 'CASE WHEN sm_added = 0 THEN bin END' if column == 'bin' else 'nullif(' ~ column ~ ", '')" if kind == 'text' else column %}
+        {% set filled = 'coalesce(' ~ (column ~ ", ''" if kind == 'text' else sqlmetrics.double(cell) ~ ', 1e300') ~ ')' %}
+        {{ sqlmetrics.spell('array_of', cell if holds_null else filled, 'slot', own) }} AS sm_{{ column }}_of{{ field.position }},
         {% endfor %}
-        {% if field.holds is none %}
-        bool_or({{ own }} AND sm_worded) AS sm_worded{{ field.position }},
-        {% endif %}
         {{ sqlmetrics.lookup_columns(how, own, field.position) }}{{ ',' if not loop.last }}
         {% endfor %}
     FROM sm_stored_typed
@@ -46,18 +49,14 @@ sm_stored AS (
     {%- if stored.plain -%}
         {{ sqlmetrics.plain_case(field, value, payload, fallback) }}
     {%- else -%}
-        {%- set how = {'alike': false, 'most_edges': 999, 'fractional': true} -%}
-        {%- set by_text = sqlmetrics.slot_of_text(sqlmetrics.feature_text(field, value), how, position) if field.worded or field.holds is none -%}
-        {%- set by_number = sqlmetrics.slot_of_number(sqlmetrics.feature_number(field, value), how, position) if not field.worded or field.holds is none -%}
-        {%- set slot = 'CASE WHEN sm_worded' ~ position ~ ' THEN ' ~ by_text ~ ' ELSE ' ~ by_number ~ ' END' if field.holds is none else by_text if field.worded else by_number -%}
-        {%- set array = 'sm_' ~ payload ~ '_of' ~ position -%}
-        {%- if payload == 'bin' -%}
-            coalesce(CAST(nullif(least({{ sqlmetrics.spell('element', array, slot) }}, 1000001), 1000001) AS BIGINT), {{ fallback }})
-        {%- elif stored.payloads[payload] == 'text' -%}
-            coalesce(nullif({{ sqlmetrics.spell('text_element', array, slot) }}, ''), {{ fallback }})
-        {%- else -%}
-            coalesce(nullif({{ sqlmetrics.spell('element', array, slot) }}, 1e300), {{ fallback }})
-        {%- endif -%}
+        {%- set adapts, worded = field.holds is none and not field.worded, stored.payloads.get(payload) == 'text' -%}
+        {%- set how = {'alike': false, 'most_edges': 999, 'fractional': true, 'column': value if adapts else none} -%}
+        {%- set by_text = sqlmetrics.slot_of_text(sqlmetrics.feature_text(field, value), how, position) if field.worded or adapts -%}
+        {%- set by_number = sqlmetrics.slot_of_number(sqlmetrics.feature_number(field, value), how, position) if not field.worded -%}
+        {%- set slot = 'CASE WHEN ' ~ sqlmetrics.is_measured(value) ~ ' THEN ' ~ by_number ~ ' ELSE ' ~ by_text ~ ' END' if adapts else by_text if field.worded else by_number -%}
+        {%- set cell = sqlmetrics.spell('text_element' if worded else 'element', 'sm_' ~ payload ~ '_of' ~ position, slot) -%}
+        {%- set found = cell if sqlmetrics.engine().own_plans else 'nullif(' ~ cell ~ (", '')" if worded else ', 1e300)') -%}
+        coalesce({{ 'CAST(' ~ found ~ ' AS BIGINT)' if payload == 'bin' else found }}, {{ fallback }})
     {%- endif -%}
 {%- endmacro %}
 
