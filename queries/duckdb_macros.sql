@@ -8,7 +8,7 @@ WHERE function_type = 'table_macro' AND NOT internal AND lower(function_name) IN
     AND (database_name = 'temp' OR database_name = current_database() AND schema_name = current_schema())
     AND NOT starts_with(coalesce(comment, ''), 'sqlmetrics: ')) WHERE problem IS NOT NULL;
 DROP TABLE sqlmetrics_guard;
--- Made from macros with the checksum 2ce947a7
+-- Made from macros with the checksum 64cde112
 CREATE OR REPLACE MACRO "performance"("source", "score", "label", "by" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", * FROM query_table(source))
 FROM query([concat(if(("higher_is" ISNULL),error(concat('sqlmetrics: higher_is is ',ifnull("higher_is"::TEXT,'NULL'),'. Give text.')),''),if((try_cast("counts"::TEXT AS BOOL) NOTNULL),'',error(concat('sqlmetrics: counts is ',ifnull("counts"::TEXT,'NULL'),'. Give true or false.'))),if((("where" ISNULL) OR (typeof("where")='VARCHAR')),'',error(concat('sqlmetrics: where is ',"where",'. Give it in quotes, as text.'))),if((v[2] OR v[3]),'',error(concat('sqlmetrics: higher_is is "',v[1],'". Use one of: bad, good.'))),list_aggr([concat(if((x1[1] ISNULL),'',error(concat('sqlmetrics: special names "',x1[1],'", but there is only the score. Give its codes as a list.')))) for x1 in v[4]],'string_agg',''),if(v[7],error(concat('sqlmetrics: by names ',v[6],' columns. Give from 0 to 2,000 in one call.')),''),if(((NOT v[7]) AND (len(list_filter(v[5],lambda x1,i1:(list_position(v[5],v[5][i1])=i1)))<v[6])),error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[5],'string_agg',', '),'. Give each once.')),''),if((v[9] AND v[3]),error('sqlmetrics: grades run from the safest to the riskiest, so higher_is cannot be "good". Give grades in that order, and leave higher_is out.'),''),if((v[9] AND (len(list_filter(v[11],lambda x1,i1:(list_position(v[11],v[11][i1])=i1)))<len(v[8]))),error(concat('sqlmetrics: grades names a grade twice: ',list_aggr(v[10],'string_agg',', '),'. Give each once; letter case is ignored.')),''),concat('WITH
@@ -39,7 +39,8 @@ WHERE ',if(v[33],concat(v[13],v[45],list_aggr(v[35][4],'string_agg',''),v[46],v[
 AND ',v[13],v[45],list_aggr(v[35][5],'string_agg',''),v[46],v[38],'))'),if(v[39],concat(v[26],v[45],list_aggr(v[35][6],'string_agg',''),v[46],v[40],'))'),concat(v[30],'typeof(sm_label',v[41],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE ',v[26],v[45],'0, 1',v[46],'''0'', ''false'', ''1'', ''true'')) END'))),'
 )
 ),
-sm_rows AS NOT ',v[12],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[12],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_runs_plan AS ',v[12],'coalesce(once * once / (2 * twice + 1) > 300000 AND once > seen / 5, FALSE) AS sorting
 FROM (
@@ -231,7 +232,8 @@ AND coalesce(',v[49],list_aggr(v[38][5],'string_agg',''),v[50],v[41],'))'),if(v[
 UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-sm_rows AS NOT ',v[13],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[13],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_runs_plan AS ',v[13],'coalesce(once * once / (2 * twice + 1) > 300000 AND once > seen / 5, FALSE) AS sorting
 FROM (
@@ -356,7 +358,8 @@ WHERE ',if(v[37],concat(v[16],v[49],list_aggr(v[39][4],'string_agg',''),v[50],v[
 AND ',v[16],v[49],list_aggr(v[39][5],'string_agg',''),v[50],v[42],'))'),if(v[43],concat(v[30],v[49],list_aggr(v[39][6],'string_agg',''),v[50],v[44],'))'),concat(v[34],'typeof(sm_label',v[45],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE ',v[30],v[49],'0, 1',v[50],'''0'', ''false'', ''1'', ''true'')) END'))),'
 )
 ),
-sm_rows AS NOT ',v[15],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[15],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_runs_plan AS ',v[15],'coalesce(once * once / (2 * twice + 1) > 300000 AND once > seen / 5, FALSE) AS sorting
 FROM (
@@ -526,7 +529,8 @@ AND coalesce(',v[52],list_aggr(v[41][5],'string_agg',''),v[53],v[44],'))'),if(v[
 UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-sm_rows AS NOT ',v[16],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[16],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_runs_plan AS ',v[16],'coalesce(once * once / (2 * twice + 1) > 300000 AND once > seen / 5, FALSE) AS sorting
 FROM (
@@ -643,7 +647,8 @@ WHERE ',if(v[34],concat(v[13],v[46],list_aggr(v[36][4],'string_agg',''),v[47],v[
 AND ',v[13],v[46],list_aggr(v[36][5],'string_agg',''),v[47],v[39],'))'),if(v[40],concat(v[26],v[46],list_aggr(v[36][6],'string_agg',''),v[47],v[41],'))'),concat(v[31],'typeof(sm_label',v[42],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE ',v[26],v[46],'0, 1',v[47],'''0'', ''false'', ''1'', ''true'')) END'))),'
 )
 ),
-sm_rows AS NOT ',v[12],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[12],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_runs_p',if((len(v[48])>0),concat('lan AS ',v[12],'coalesce(once * once / (2 * twice + 1) > 300000 AND once > seen / 5, FALSE) AS sorting
 FROM (
@@ -881,7 +886,8 @@ AND coalesce(',v[49],list_aggr(v[38][5],'string_agg',''),v[50],v[41],'))'),if(v[
 UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-sm_rows ',v[51],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows ',v[51],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_runs_p',if((len(v[52])>0),concat('lan AS ',v[13],'coalesce(once * once / (2 * twice + 1) > 300000 AND once > seen / 5, FALSE) AS sorting
 FROM (
@@ -1050,7 +1056,8 @@ AND coalesce(',v[60],list_aggr(v[48][5],'string_agg',''),'),
 ',v[61],'''0'', ''false'', ''1'', ''true'')) END'))),'
 )
 ),
-sm_rows AS NOT ',v[19],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[19],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 ',if(("binning" ISNULL),if(if(v[62],v[62],v[16]),concat('sm_bins_bands',if(v[62],concat(' ',v[63],v[64],'NULL
 ',list_aggr([concat(v[66],'< CASE ',v[67],'CAST(''',x1,v[27],v[28],'CAST(''',x1,''' ',v[29],v[30],x1,''' AS DOUBLE) END THEN ',(i1+(-1)),'
@@ -1385,7 +1392,8 @@ AND coalesce(',v[63],list_aggr(v[50][5],'string_agg',''),'),
 UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-sm_rows AS NOT ',v[19],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[19],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 ',if(("binning" ISNULL),if(if(v[65],v[65],v[16]),concat('sm_bins_bands',if(v[65],concat(' ',v[66],v[67],'NULL
 ',list_aggr([concat(v[69],'< CASE ',v[70],v[29],x1,v[27],v[28],v[29],x1,v[30],v[31],v[29],x1,''' AS DOUBLE) END THEN ',(i1+(-1)),'
@@ -1707,7 +1715,8 @@ WHERE ',if(v[45],concat(v[59],list_aggr(v[47][4],'string_agg',''),v[60],v[49],')
 AND ',v[59],list_aggr(v[47][5],'string_agg',''),v[60],v[50],'))'),if(v[51],concat('NOT ',v[59],list_aggr(v[47][6],'string_agg',''),v[60],v[52],'))'),concat(v[41],'typeof(sm_label',v[53],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT ',v[59],'0, 1',v[60],'''0'', ''false'', ''1'', ''true'')) END'))),'
 )
 ),
-sm_rows AS NOT ',v[25],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[25],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 ',if(v[8],concat('sm_runs_priced_',if(v[1],concat('ties ',v[61],v[65],v[28],v[66],v[67],'sm_rows
 GROUP BY ',v[65],v[68],'sm_runs_priced_totals ',v[61],v[65],v[69],',
@@ -1944,7 +1953,8 @@ AND coalesce(',v[62],list_aggr(v[50][5],'string_agg',''),v[63],v[53],'))'),if(v[
 UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-sm_rows AS NOT ',v[25],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[25],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 ',if(v[8],concat('sm_runs_priced_',if(v[1],concat('ties AS (
 SELECT ',v[67],v[30],v[68],v[69],'sm_rows
@@ -2198,7 +2208,8 @@ WHERE ',if(v[61],concat('coalesce(',v[75],list_aggr(v[63][4],'string_agg',''),v[
 AND coalesce(',v[75],list_aggr(v[63][5],'string_agg',''),v[76],v[66],'))'),if(v[67],concat('NOT coalesce(',v[75],list_aggr(v[63][6],'string_agg',''),v[76],v[68],'))'),concat(v[57],'sm_label',v[69],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT coalesce(',v[75],'0, 1',v[76],'''0'', ''false'', ''1'', ''true'')) END'))),'
 )
 ),
-sm_rows ',v[77],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows ',v[77],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_chosen_runs_p',if(v[15],concat('riced_pivot AS ',v[78],v[80],v[81],v[82],'sm_chosen_runs_priced_bucketed ',v[77],'*, ',v[83],'sm_chosen_runs_priced_pivot)
 ),
@@ -2421,7 +2432,8 @@ AND coalesce(',v[77],list_aggr(v[65][5],'string_agg',''),v[78],v[68],'))'),if(v[
 UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-sm_rows ',v[79],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows ',v[79],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_chosen_runs_p',if(v[15],concat('riced_pivot AS ',v[80],v[82],v[83],'sm_chosen_runs_priced_bucketed ',v[79],'*, ',v[84],'sm_chosen_runs_priced_pivot)
 ),
@@ -2635,7 +2647,8 @@ WHERE ',if(v[48],concat('coalesce(',v[66],list_aggr(v[53][4],'string_agg',''),v[
 AND coalesce(',v[66],list_aggr(v[53][5],'string_agg',''),v[67],v[57],'))'),if(v[58],concat('NOT coalesce(',v[66],list_aggr(v[53][6],'string_agg',''),v[67],v[59],'))'),concat(v[22],'sm_label',v[60],'sm_label AS BIGINT) NOT BETWEEN 0 AND 1 ELSE NOT coalesce(',v[66],'0, 1',v[67],'''0'', ''false'', ''1'', ''true'')) END'))),'
 )
 ),
-sm_rows AS NOT ',v[21],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[21],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 ',if(v[3],if(("binning" ISNULL),if(if(v[68],v[68],v[15]),concat('sm_bins_bands',if(v[68],concat(' ',v[69],'NULL
 ',list_aggr([concat(v[71],'< CASE ',v[72],v[38],x1,v[36],v[37],v[38],x1,v[39],v[40],v[38],x1,''' AS DOUBLE) END THEN ',(i1+(-1)),'
@@ -3025,7 +3038,8 @@ AND coalesce(',v[65],list_aggr(v[52][5],'string_agg',''),v[66],v[56],'))'),if(v[
 UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-sm_rows AS NOT ',v[22],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[22],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 ',if(v[4],if(("binning" ISNULL),if(if(v[67],v[67],v[16]),concat('sm_bins_bands',if(v[67],concat(' ',v[68],v[69],'NULL
 ',list_aggr([concat(v[71],v[39],x1,v[37],v[38],v[39],x1,v[40],v[41],v[39],x1,''' AS DOUBLE) END THEN ',(i1+(-1)),'
@@ -3432,8 +3446,8 @@ sm_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[28],[v[49],row('code',v[50])],[v[49]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[51],list_aggr([concat(v[52],x2[(-1)][1],v[53],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[39],x3[1],v[40],x3[1],v[41],x3[1],v[42],x3[1],v[43],x3[1],v[44],x3[1],v[45],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number',v[54],'sm_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+max(sm_number) AS high',v[51],'coalesce(CASE',list_aggr([concat(v[52],x2[(-1)][1],v[53],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[39],x3[1],v[40],x3[1],v[41],x3[1],v[42],x3[1],v[43],x3[1],v[44],x3[1],v[45],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[54],'sm_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c',v[55],list_aggr([concat(', ',x2) for x2 in if(v[28],[1,2],[1])],'string_agg',''),'
 ') for x1,i1 in v[56]],'string_agg',''),'),
 ',if(v[58],concat('sm_bins_masses AS (
@@ -3456,8 +3470,8 @@ FROM sm_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_bins_crossed)
 ),
 sm_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[51],list_aggr([concat(v[52],x2[(-1)][1],v[53],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[39],x3[1],v[40],x3[1],v[41],x3[1],v[42],x3[1],v[43],x3[1],v[44],x3[1],v[45],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number',v[54],'sm_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+c.sm_feature',v[51],'coalesce(CASE',list_aggr([concat(v[52],x2[(-1)][1],v[53],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[39],x3[1],v[40],x3[1],v[41],x3[1],v[42],x3[1],v[43],x3[1],v[44],x3[1],v[45],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[54],'sm_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
 SEMI JOIN sm_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[28],concat(v[50],' IS NULL THEN CASE WHEN ',v[47],v[48],' - (',v[46],') * ',v[48],' - ',v[46],')) END END'),concat(v[47],v[48],' - (',v[46],') * ',v[48],' - ',v[46],')) END')),v[55],', 1
 ') for x1,i1 in v[56]],'string_agg',''),'),
@@ -3468,11 +3482,13 @@ UNION ALL BY NAME SELECT low, low AS high, sm_feature, n FROM sm_bins_reopened
 '),if(v[38],'UNION ALL BY NAME FROM sm_bins_buckets
 ','')),if(v[38],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[51],list_aggr([concat(v[52],x2[(-1)][1],v[53],list_aggr([concat('
+c.sm_feature',v[51],'CASE',list_aggr([concat(v[52],x2[(-1)][1],v[53],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[39],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[44],x3[1],v[45],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[54],'sm_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND sm_worded) AS p
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
+FROM sm_rows
+CROSS JOIN (FROM sm_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND sm_worded) AS p
 ) AS c',v[55],', 1
 ') for x1,i1 in v[56]],'string_agg',''),'    )
 '),''),'),
@@ -3581,7 +3597,7 @@ WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 
 ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[23],v[24],v[25],row('sm_bucket',concat('CASE WHEN ',v[24],v[25],' - (',v[23],') * ',v[25],' - ',v[23],')) END')),if(v[19],concat('coalesce(',v[26],', array_position(sm_widened, sm_number))'),v[26]),',
 CAST(count(sm_bad) AS DOUBLE) AS n
 FROM (
-SELECT sm_bad, p.*, CASE',' WHEN sm_feature <= ',' THEN CASE sm_feature','
+SELECT sm_bad, p.*, ',' WHEN sm_feature <= ',' THEN CASE sm_feature',' END, CAST(''NaN'' AS DOUBLE)) AS sm_number
 FROM sm_rows
 CROSS JOIN (FROM ','
 WHERE sm_bad IS NOT NULL GROUP BY c.sm_feature',[v[22][if(x1<0,x1,x1+1):if((x1+v[27])<0,(x1+v[27])-1,(x1+v[27]))] for x1 in range(0,v[7],greatest(v[27],1))],v[28],((NOT v[28]) AND (v[3] OR (NOT v[20]))),'low IS NOT NULL AND NOT (NOT (isfinite(CAST(low AS DOUBLE)) OR isinf(CAST(low AS DOUBLE)))','JOIN sm_bins_plans AS p ON p.sm_feature = ',v[29],concat('AS (
@@ -3622,7 +3638,8 @@ AND coalesce(',v[47],list_aggr(v[34][5],'string_agg',''),v[48],v[38],'))'),if(v[
 )
 ),
 sm_rows AS NOT MATERIALIZED (
-SELECT * FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+SELECT * FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_features AS (
 ',if(v[49],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
@@ -3664,8 +3681,8 @@ sm_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[54],[v[72],row('code',v[73])],[v[72]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[74],v[75],list_aggr([concat(v[76],x2[(-1)][1],v[77],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[41],'sm_x',x3[1],v[63],x3[1],v[64],x3[1],v[65],x3[1],v[66],x3[1],v[67],x3[1],v[68],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number',v[78],'sm_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+max(sm_number) AS high',v[74],v[75],'coalesce(CASE',list_aggr([concat(v[76],x2[(-1)][1],v[77],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[41],'sm_x',x3[1],v[63],x3[1],v[64],x3[1],v[65],x3[1],v[66],x3[1],v[67],x3[1],v[68],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[78],'sm_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c',v[79],list_aggr([concat(', ',x2) for x2 in if(v[54],[1,2],[1])],'string_agg',''),'
 ') for x1,i1 in v[80]],'string_agg',''),'),
 ',if(v[27],concat('sm_bins_masses AS (
@@ -3686,8 +3703,8 @@ sm_bins_unsettled AS MATERIALIZED (
 FROM sm_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_bins_crossed)
 ),
 sm_bins_reopened AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low',v[91],list_aggr([concat(v[76],x2[(-1)][1],v[77],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[41],'sm_x',x3[1],v[63],x3[1],v[64],x3[1],v[65],x3[1],v[66],x3[1],v[67],x3[1],v[68],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number',v[78],'sm_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low',v[91],'coalesce(CASE',list_aggr([concat(v[76],x2[(-1)][1],v[77],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[41],'sm_x',x3[1],v[63],x3[1],v[64],x3[1],v[65],x3[1],v[66],x3[1],v[67],x3[1],v[68],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[78],'sm_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
 SEMI JOIN sm_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[54],concat(v[73],' IS NULL THEN CASE WHEN ',v[70],v[71],' - (',v[69],') * ',v[71],' - ',v[69],')) END END'),concat(v[70],v[71],' - (',v[69],') * ',v[71],' - ',v[69],')) END')),v[79],', 1
 ') for x1,i1 in v[80]],'string_agg',''),'),
@@ -3698,11 +3715,13 @@ FROM sm_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[92],'inside, CASE 
 UNION ALL BY NAME SELECT low, low AS high, sm_feature, bads, goods FROM sm_bins_reopened
 '),if(v[62],'UNION ALL BY NAME FROM sm_bins_buckets
 ','')),if(v[62],concat('UNION ALL BY NAME (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value',v[91],list_aggr([concat(v[76],x2[(-1)][1],v[77],list_aggr([concat('
+',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value',v[91],'CASE',list_aggr([concat(v[76],x2[(-1)][1],v[77],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[41],'sm_x',x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[67],x3[1],v[68],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[78],'sm_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND sm_worded) AS p
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
+FROM sm_rows
+CROSS JOIN (FROM sm_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND sm_worded) AS p
 ) AS c',v[79],', 1
 ') for x1,i1 in v[80]],'string_agg',''),'    )
 '),''),'),
@@ -3876,7 +3895,7 @@ THEN error(''sqlmetrics: '' || ''label '' || (SELECT "sm label name" FROM "sm so
 row(',v[30]),row(',
 ','(',v[30])]],(len(v[9])>0),v[31],v[32],v[33],v[34],concat('AND abs(number',v[33],'number AS REAL) ',v[34]),'ORDER BY number) FILTER (WHERE number IS NOT NULL) AS ',v[35],v[36],v[37],(len(v[37])>0),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[38],v[39],v[40],row('sm_bucket',concat('CASE WHEN ',v[39],v[40],' - (',v[38],') * ',v[40],' - ',v[38],')) END')),if(v[35],concat('coalesce(',v[41],', array_position(sm_widened, sm_number))'),v[41]),v[42],v[43],' WHEN sm_feature <= ',' THEN CASE sm_feature','
+ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[38],v[39],v[40],row('sm_bucket',concat('CASE WHEN ',v[39],v[40],' - (',v[38],') * ',v[40],' - ',v[38],')) END')),if(v[35],concat('coalesce(',v[41],', array_position(sm_widened, sm_number))'),v[41]),v[42],v[43],' WHEN sm_feature <= ',' THEN CASE sm_feature',' END, CAST(''NaN'' AS DOUBLE)) AS sm_number
 FROM sm_rows
 CROSS JOIN (FROM ','
 WHERE sm_bad IS NOT NULL GROUP BY c.sm_feature',[v[37][if(x1<0,x1,x1+1):if((x1+v[44])<0,(x1+v[44])-1,(x1+v[44]))] for x1 in range(0,v[7],greatest(v[44],1))],'low IS NOT NULL AND NOT (NOT (isfinite(CAST(low AS DOUBLE)) OR isinf(CAST(low AS DOUBLE)))','JOIN sm_bins_plans AS p ON p.sm_feature = ',v[45],v[46],v[47],concat(v[45],'CAST(sum(CAST(n AS BIGINT)',v[47],', '),'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
@@ -3897,7 +3916,7 @@ ELSE ',v[20],') * '),if((v[19]>40),'4398046511105',if((v[6]<=200),'1759218604441
 CAST(coalesce(sum(sm_bad), 0',') AS DOUBLE) AS bads,
 CAST(count(sm_bad) - coalesce(sum(sm_bad), 0) AS DOUBLE) AS goods
 FROM (
-SELECT sm_bad, p.*, CASE',(try_cast(floor(v[6]/16) AS INT8)+2),'AS (
+SELECT sm_bad, p.*, ',(try_cast(floor(v[6]/16) AS INT8)+2),'AS (
 SELECT *, ',v[21],concat(') ',v[21],'sm_feature'),'least(greatest(floor(sm_parts ',') / nullif(all_n, 0) + ',', sum(bads) AS bads, sum(goods) AS goods','ROWS BETWEEN UNBOUNDED PRECEDING AND ',v[22],concat(v[22],'category'' AND '),concat('(',v[18],'kind, value, '),'(CASE WHEN place ',v[23],'(finite_low + (finite_high / sm_parts - finite_low / sm_parts) * (i - 1',v[24],concat(v[24],'greatest(0, CASE WHEN FALSE THEN 5 ELSE 12 END - floor(log10(',v[23],'))))')) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],([row(x1[1],'special',x1[2]) for x1 in [row(x1[1],x1[2]) for x1 in v[8]]]||[row(x1[1],'range',x1[2]) for x1 in flatten([(if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[row(x1[1],'-inf')],[])||[row(x1[1],concat(x2)) for x2 in if((x1[2][1]=0),x1[2][2],[])]) for x1 in v[4]])]),("method"::TEXT),flatten([if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[x1[1]],[]) for x1 in v[4]]),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[7],x1))]][1] for x1,i1 in v[5]],v[9],v[10],(v[9]||v[10]),(v[6]>0),'CAST(NULL AS VARCHAR)','
 SELECT sm_feature, ',list_aggr(([if((x1[2][1]=0),(len(x1[2][2])+1),x1[2][3]) for x1 in v[4]]||[10 for x1 in if(v[2],[0],[])]),'max'),'(sm_number - sm_pivot','OVER (PARTITION BY ','CASE WHEN kind = ''','greatest(abs(finite_low), abs(finite_high)','power(CAST(10 AS DOUBLE), ') for v in [row(v[1],v[2],v[3],if(v[2],[row(x1[1],if((x1[2][1]=0),row(0,x1[2][2],NULL),row(1,NULL,x1[2][3]))) for x1 in v[3]],[row(NULL,if((json_type(v[1])='ARRAY'),row(0,try_cast(v[1] AS DOUBLE[]),NULL),row(1,NULL,try_cast(v[1] AS INT8))))]),v[5],len(v[5]),if(("categorical" ISNULL),[],v[4][2]),if(("special" ISNULL),[],if((json_type(v[6])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[6])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[6],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[7][1]])),if(("bad" ISNULL),[],v[7][2]),if(("good" ISNULL),[],v[7][3])) for v in [row(v[1],(json_type(v[1])='OBJECT'),[row(json_keys(v[1])[i1],if((json_type(x1)='ARRAY'),row(0,try_cast(x1 AS DOUBLE[]),NULL),row(1,NULL,try_cast(x1 AS INT8)))) for x1,i1 in json_extract(v[1],'$.*')],v[2],v[2][1],v[3],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[4][1]),row(v[4][2]),row(v[4][3])]]) for v in [row(to_json("bins"),[list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("categorical"))]],v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(v[1]),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]][1])
 ),
@@ -3929,7 +3948,8 @@ AND coalesce(',v[51],list_aggr(v[36][5],'string_agg',''),v[52],v[40],'))'),if(v[
 )
 ),
 sm_rows AS NOT MATERIALIZED (
-SELECT * FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+SELECT * FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_features AS (
 ',if(v[54],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
@@ -3971,21 +3991,21 @@ sm_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[59],[v[77],row('code',v[78])],[v[77]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[79],list_aggr([concat(v[80],x2[(-1)][1],v[81],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[43],'sm_x',x3[1],v[68],x3[1],v[69],x3[1],v[70],x3[1],v[71],x3[1],v[72],x3[1],v[73],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number',v[82],'sm_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
-) AS c',v[83],list_aggr([concat(', ',x2) for x2 in if(v[59],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[84]],'string_agg',''),'),
+max(sm_number) AS high',v[79],'coalesce(CASE',list_aggr([concat(v[80],x2[(-1)][1],v[81],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[43],'sm_x',x3[1],v[68],x3[1],v[69],x3[1],v[70],x3[1],v[71],x3[1],v[72],x3[1],v[73],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[82],v[83],'sm_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+) AS c',v[84],list_aggr([concat(', ',x2) for x2 in if(v[59],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[85]],'string_agg',''),'),
 ',if(v[27],concat('sm_bins_masses AS (
-SELECT b.*, bads + goods AS n, sm_parts, ',v[85],')',if(v[59],' AND code IS NULL',''),' AS ordinary
-FROM sm_bins_buckets AS b ',v[86],'b.sm_feature
+SELECT b.*, bads + goods AS n, sm_parts, ',v[86],')',if(v[59],' AND code IS NULL',''),' AS ordinary
+FROM sm_bins_buckets AS b ',v[87],'b.sm_feature
 ),
-sm_bins_offsets ',v[87],'sum(n',v[89],', ordinary ORDER BY low ',v[90],'cum_n,
-sum(n',v[89],', ordinary) AS all_n
+sm_bins_offsets ',v[88],'sum(n',v[90],', ordinary ORDER BY low ',v[91],'cum_n,
+sum(n',v[90],', ordinary) AS all_n
 FROM sm_bins_masses
 ),
-sm_bins_marked ',v[87],'ordinary AND low < high
-AND ',v[92],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[92],'THEN ',v[91],v[93],'sm_parts - 1) END AS inside
+sm_bins_marked ',v[88],'ordinary AND low < high
+AND ',v[93],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[93],'THEN ',v[92],v[94],'sm_parts - 1) END AS inside
 FROM sm_bins_offsets
 ),
 sm_bins_crossed ',v[45],'unnest(list(few), max_depth := 2) FROM (SELECT sm_feature, sm_bucket FROM sm_bins_marked WHERE reopen) AS few
@@ -3995,183 +4015,185 @@ FROM sm_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_bins_crossed)
 ),
 sm_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[79],list_aggr([concat(v[80],x2[(-1)][1],v[81],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[43],'sm_x',x3[1],v[68],x3[1],v[69],x3[1],v[70],x3[1],v[71],x3[1],v[72],x3[1],v[73],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number',v[82],'sm_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+c.sm_feature',v[79],'coalesce(CASE',list_aggr([concat(v[80],x2[(-1)][1],v[81],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[43],'sm_x',x3[1],v[68],x3[1],v[69],x3[1],v[70],x3[1],v[71],x3[1],v[72],x3[1],v[73],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[82],v[83],'sm_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[59],concat(v[78],' IS NULL THEN CASE WHEN ',v[75],v[76],' - (',v[74],') * ',v[76],' - ',v[74],')) END END'),concat(v[75],v[76],' - (',v[74],') * ',v[76],' - ',v[74],')) END')),v[83],', 1
-') for x1,i1 in v[84]],'string_agg',''),'),
+SEMI JOIN sm_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[59],concat(v[78],' IS NULL THEN CASE WHEN ',v[75],v[76],' - (',v[74],') * ',v[76],' - ',v[74],')) END END'),concat(v[75],v[76],' - (',v[74],') * ',v[76],' - ',v[74],')) END')),v[84],', 1
+') for x1,i1 in v[85]],'string_agg',''),'),
 '),'')),''),'sm_bins_runs AS (
 SELECT CAST(NULL AS INTEGER) AS code, CAST(NULL AS DOUBLE) AS low, CAST(NULL AS DOUBLE) AS high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[67],v[27],v[67]),concat(v[53],'sm_feature, ',v[94],v[96],'
-FROM sm_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[94],'inside, CASE WHEN inside IS NULL THEN low END
+',if(if(v[67],v[27],v[67]),concat(v[53],'sm_feature, ',v[95],v[97],'
+FROM sm_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[95],'inside, CASE WHEN inside IS NULL THEN low END
 ',v[53],'low, low AS high, sm_feature, bads, goods FROM sm_bins_reopened
 '),if(v[67],'UNION ALL BY NAME FROM sm_bins_buckets
 ','')),if(v[67],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[79],list_aggr([concat(v[80],x2[(-1)][1],v[81],list_aggr([concat('
+c.sm_feature',v[79],'CASE',list_aggr([concat(v[80],x2[(-1)][1],v[81],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[43],'sm_x',x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[72],x3[1],v[73],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[82],'sm_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND sm_worded) AS p
-) AS c',v[83],', 1
-') for x1,i1 in v[84]],'string_agg',''),'    )
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
+FROM sm_rows
+CROSS JOIN (FROM sm_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND sm_worded) AS p
+) AS c',v[84],', 1
+') for x1,i1 in v[85]],'string_agg',''),'    )
 '),''),'),
 sm_bins_kinds AS (
 SELECT r.sm_feature, sm_parts, value, high, ',if(v[64],'coalesce(sm_codes[code], ',''),'CASE WHEN isfinite(low) OR isinf(low) THEN low END',if(v[64],')',''),' AS low,
 bads, goods, bads + goods AS n,
 CASE ',if(v[59],'WHEN code IS NOT NULL OR array_position(sm_code_words, value) IS NOT NULL THEN ''special''
 ',''),'WHEN value IS NOT NULL THEN ''category''
-WHEN ',v[85],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[54],',
+WHEN ',v[86],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[54],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_bins_runs AS r ',v[86],'r.sm_feature
+FROM sm_bins_runs AS r ',v[87],'r.sm_feature
 ),
-sm_bins_ranked ',v[87],'sum(n',v[97],'low, n DESC
-',v[90],'cum_n,
-sum(n',v[99],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[99],'<= ',v[100],' AS few_values',if(v[54],concat(',
-nth_value(n, ',(v[4]+1),v[99],'AS largest_pooled'),''),'
+sm_bins_ranked ',v[88],'sum(n',v[98],'low, n DESC
+',v[91],'cum_n,
+sum(n',v[100],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[100],'<= ',v[101],' AS few_values',if(v[54],concat(',
+nth_value(n, ',(v[4]+1),v[100],'AS largest_pooled'),''),'
 FROM sm_bins_kinds
 ),
-sm_bins_',if(v[54],'grouped','pooled'),' AS (',v[58],if(v[54],concat(v[103],'''other'' ELSE kind END AS kind,
-',v[103],'NULL ELSE value END AS value,
-count',v[104],'1 END) AS numerals,
-count(',v[102],'looks = ''word'' THEN 1 END) AS words,
-min',v[104],'value END) AS numeral,
-CASE WHEN count(',v[102],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[103],'n END) > max(all_n) THEN 1 END AS telling,
+sm_bins_',if(v[54],'grouped','pooled'),' AS (',v[58],if(v[54],concat(v[104],'''other'' ELSE kind END AS kind,
+',v[104],'NULL ELSE value END AS value,
+count',v[105],'1 END) AS numerals,
+count(',v[103],'looks = ''word'' THEN 1 END) AS words,
+min',v[105],'value END) AS numeral,
+CASE WHEN count(',v[103],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[104],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
 '),if(v[24],concat('min(CASE WHEN abs(low) < ',v[35],') THEN low END) AS finite_low,
 max(CASE WHEN abs(high) < ',v[35],') THEN high END) AS finite_high,
-'),''),v[96],'
+'),''),v[97],'
 FROM sm_bins_ranked
-GROUP BY 1, 2, 3, ',v[101],'special'' OR few_values THEN low END',v[105],'THEN least(greatest(floor(',v[100],' ',v[93],v[100],' - 1) END
+GROUP BY 1, 2, 3, ',v[102],'special'' OR few_values THEN low END',v[106],'THEN least(greatest(floor(',v[101],' ',v[94],v[101],' - 1) END
 ),
-',if(v[54],concat('sm_bins_suspected ',v[87],'CASE WHEN sum(numerals',v[89],') > 20 AND sum(words',v[89],') = 0
-AND max(telling',v[89],') = 1 THEN min(numeral',v[89],') END AS suspect
+',if(v[54],concat('sm_bins_suspected ',v[88],'CASE WHEN sum(numerals',v[90],') > 20 AND sum(words',v[90],') = 0
+AND max(telling',v[90],') = 1 THEN min(numeral',v[90],') END AS suspect
 FROM sm_bins_grouped
 ),
 sm_bins_pooled AS (
-SELECT s.* FROM sm_bins_suspected AS s ',v[86],'s.sm_feature
+SELECT s.* FROM sm_bins_suspected AS s ',v[87],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL',v[47],'feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
-'),''),if(v[23],concat('sm_bins_monotone_running ',v[107],', bads, goods,
-coalesce(',v[108],', kind ORDER BY low ',v[98],'1 PRECEDING), 0) AS n_before,
-',v[108],', kind) AS all_n,
-coalesce(sum(bads',v[97],'low ',v[98],'1 PRECEDING), 0) AS bads_before,
-sum(bads',v[89],', kind) AS all_bads,
-',v[108],') * CAST(''',v[6],''' AS DOUBLE) * (1 - 1e-12) AS smallest
+'),''),if(v[23],concat('sm_bins_monotone_running ',v[108],', bads, goods,
+coalesce(',v[109],', kind ORDER BY low ',v[99],'1 PRECEDING), 0) AS n_before,
+',v[109],', kind) AS all_n,
+coalesce(sum(bads',v[98],'low ',v[99],'1 PRECEDING), 0) AS bads_before,
+sum(bads',v[90],', kind) AS all_bads,
+',v[109],') * CAST(''',v[6],''' AS DOUBLE) * (1 - 1e-12) AS smallest
 FROM sm_bins_pooled
 ),
-sm_bins_monotone_candidates ',v[87],'kind = ''range'' AND (n_before = 0 OR least(n_before, all_n - n_before) >= smallest) AS candidate
+sm_bins_monotone_candidates ',v[88],'kind = ''range'' AND (n_before = 0 OR least(n_before, all_n - n_before) >= smallest) AS candidate
 FROM sm_bins_monotone_running
 ),
-sm_bins_monotone_places ',v[87],'CASE WHEN candidate THEN row_number(',v[109],') ELSE 0 END AS place,
-CASE WHEN candidate THEN count(*',v[89],', candidate) ELSE 0 END AS places,
-coalesce(lead(n_before',v[109],'), all_n) AS n_after,
-coalesce(lead(bads_before',v[109],'), all_bads) AS bads_after
+sm_bins_monotone_places ',v[88],'CASE WHEN candidate THEN row_number(',v[110],') ELSE 0 END AS place,
+CASE WHEN candidate THEN count(*',v[90],', candidate) ELSE 0 END AS places,
+coalesce(lead(n_before',v[110],'), all_n) AS n_after,
+coalesce(lead(bads_before',v[110],'), all_bads) AS bads_after
 FROM sm_bins_monotone_candidates
 ),
-sm_bins_monotone_rates ',v[107],v[110],'place, i,
-',v[112],'bads_before ELSE bads_after END - max',v[111],'= i THEN bads_before END',v[89],', i))
-/ nullif',v[112],'n_before ELSE n_after END
-- max',v[111],'= i THEN n_before END',v[89],', i), 0) AS rate
+sm_bins_monotone_rates ',v[108],v[111],'place, i,
+',v[113],'bads_before ELSE bads_after END - max',v[112],'= i THEN bads_before END',v[90],', i))
+/ nullif',v[113],'n_before ELSE n_after END
+- max',v[112],'= i THEN n_before END',v[90],', i), 0) AS rate
 FROM sm_bins_monotone_places CROSS JOIN unnest(generate_series(0, places)) AS counted (i)
 WHERE i > 0 OR place = 0
 ),
-sm_bins_monotone_rises ',v[87],'min',v[111],'>= i THEN ',v[113],')
-- max',v[112],v[113],') AS up,
-min',v[112],v[113],')
-- max',v[111],'>= i THEN ',v[113],') AS down
+sm_bins_monotone_rises ',v[88],'min',v[112],'>= i THEN ',v[114],')
+- max',v[113],v[114],') AS up,
+min',v[113],v[114],')
+- max',v[112],'>= i THEN ',v[114],') AS down
 FROM sm_bins_monotone_rates
 ),
-sm_bins_monotone_corners ',v[107],v[110],'sign, ',v[114],'AS rise,
-place = 1 OR (place > 1 AND ',v[114],'> 1e-12) AS corner
+sm_bins_monotone_corners ',v[108],v[111],'sign, ',v[115],'AS rise,
+place = 1 OR (place > 1 AND ',v[115],'> 1e-12) AS corner
 FROM sm_bins_monotone_rises CROSS JOIN (SELECT 1 AS sign UNION ALL SELECT -1) AS signs
 WHERE place = i
 ),
-sm_bins_monotone_worths ',v[87],'CASE WHEN corner THEN floor(rise * rise / (1 / nullif(n_before - lag',v[115],'0)
-+ 1 / nullif(coalesce(lead',v[115],'all_n) - n_before, 0))
+sm_bins_monotone_worths ',v[88],'CASE WHEN corner THEN floor(rise * rise / (1 / nullif(n_before - lag',v[116],'0)
++ 1 / nullif(coalesce(lead',v[116],'all_n) - n_before, 0))
 / all_n * 1e12 + 0.5) END AS worth
 FROM sm_bins_monotone_corners
 ),
-sm_bins_monotone_leaders ',v[87],'corner AND row_number(',v[89],', sign, corner,
+sm_bins_monotone_leaders ',v[88],'corner AND row_number(',v[90],', sign, corner,
 CAST(floor(n_before / nullif(greatest(smallest, all_n * 1e-15), 0)) AS BIGINT) ORDER BY worth DESC NULLS FIRST, n_before) = 1 AS leads
 FROM sm_bins_monotone_worths
 ),
-sm_bins_monotone_starts ',v[87],'leads AND NOT coalesce(
-(n_before - lag(n_before',v[116],'< smallest
-AND lag(worth',v[116],'>= worth)
-OR (lead(n_before',v[116],'- n_before < smallest
-AND lead(worth',v[116],'> worth), FALSE) AS starts
+sm_bins_monotone_starts ',v[88],'leads AND NOT coalesce(
+(n_before - lag(n_before',v[117],'< smallest
+AND lag(worth',v[117],'>= worth)
+OR (lead(n_before',v[117],'- n_before < smallest
+AND lead(worth',v[117],'> worth), FALSE) AS starts
 FROM sm_bins_monotone_leaders
 ),
-sm_bins_monotone_joined ',v[87],'sum(CASE WHEN starts OR kind <> ''range'' THEN 1 ',v[117],'kind, sign ORDER BY low ',v[90],'joins
+sm_bins_monotone_joined ',v[88],'sum(CASE WHEN starts OR kind <> ''range'' THEN 1 ',v[118],'kind, sign ORDER BY low ',v[91],'joins
 FROM sm_bins_monotone_starts
 ),
-sm_bins_monotone_fits AS (',v[58],'sign, kind, value, ',v[96],', count(*) - 1 AS sm_merged,
-sum(',v[101],'range'' THEN sum(bads) * sum(bads) / nullif(sum(bads + goods) * max(all_n), 0) ',v[117],'sign) AS fit
+sm_bins_monotone_fits AS (',v[58],'sign, kind, value, ',v[97],', count(*) - 1 AS sm_merged,
+sum(',v[102],'range'' THEN sum(bads) * sum(bads) / nullif(sum(bads + goods) * max(all_n), 0) ',v[118],'sign) AS fit
 FROM sm_bins_monotone_joined
 GROUP BY sm_feature, sign, kind, value, joins
 ),
-sm_bins_monotone_choices ',v[87],'first_value(sign) ',v[88],'sm_feature ORDER BY floor(fit * 1e12 + 0.5) DESC, sign DESC) AS chosen
+sm_bins_monotone_choices ',v[88],'first_value(sign) ',v[89],'sm_feature ORDER BY floor(fit * 1e12 + 0.5) DESC, sign DESC) AS chosen
 FROM sm_bins_monotone_fits
 ),
 sm_bins_monotone AS (
 SELECT * FROM sm_bins_monotone_choices WHERE sign = chosen
 ),
 '),''),'sm_bins_',if(v[54],'neighbours','gaps'),' AS (
-SELECT b.*, sm_parts, sm_single, lag(high',v[118],', kind ORDER BY low) AS below,
-count(*',v[118],', kind) = 1 AS alone
-FROM sm_bins',if(v[23],'_monotone','_pooled'),' AS b ',v[86],'b.sm_feature
+SELECT b.*, sm_parts, sm_single, lag(high',v[119],', kind ORDER BY low) AS below,
+count(*',v[119],', kind) = 1 AS alone
+FROM sm_bins',if(v[23],'_monotone','_pooled'),' AS b ',v[87],'b.sm_feature
 ),
-',if(v[54],concat('sm_bins_gaps AS ',v[106],'sm_parts, sm_single, alone, bads, goods',v[119],list_aggr([concat(',
+',if(v[54],concat('sm_bins_gaps AS ',v[107],'sm_parts, sm_single, alone, bads, goods',v[120],list_aggr([concat(',
 CASE WHEN sm_single AND abs(',x1,v[60],'CAST(',x1,' AS REAL) AS VARCHAR) AS DOUBLE) ELSE ',x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[24],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_bins_neighbours
 ),
-'),''),'sm_bins_starts AS (',v[58],v[101],'range'' AND alone AND low = high THEN ''category'' ELSE kind END AS kind',v[105],'AND alone AND low = high THEN CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_bins_starts AS (',v[58],v[102],'range'' AND alone AND low = high THEN ''category'' ELSE kind END AS kind',v[106],'AND alone AND low = high THEN CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[24],concat('WHEN i = 1 ',v[120],v[121],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[122],'))
-WHEN abs(',v[124],'- ',v[122],')))
-<= ',v[121],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[124],'ELSE ',v[122]),concat('WHEN below IS NULL ',v[120],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[24],concat('WHEN i = 1 ',v[121],v[122],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[123],'))
+WHEN abs(',v[125],'- ',v[123],')))
+<= ',v[122],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[125],'ELSE ',v[123]),concat('WHEN below IS NULL ',v[121],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[125],') < 0
-THEN floor((below + low) / 2 * ',v[123],'-',v[125],')) + 0.501)
-/ ',v[123],'-',v[125],'))
-ELSE floor((below + low) / 2 / ',v[123],v[125],')) + 0.501)
-* ',v[123],v[125])),')) END END AS number,
-0 AS sm_added, bads, goods',v[119],'
-FROM sm_bins_gaps',if(v[24],concat(' ',v[126],v[65],') AS numbers (i)) AS parts'),''),'
+WHEN ',v[126],') < 0
+THEN floor((below + low) / 2 * ',v[124],'-',v[126],')) + 0.501)
+/ ',v[124],'-',v[126],'))
+ELSE floor((below + low) / 2 / ',v[124],v[126],')) + 0.501)
+* ',v[124],v[126])),')) END END AS number,
+0 AS sm_added, bads, goods',v[120],'
+FROM sm_bins_gaps',if(v[24],concat(' ',v[127],v[65],') AS numbers (i)) AS parts'),''),'
 WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[24],' AND (i = 1 OR (kind = ''range'' AND i <= sm_parts AND finite_low < finite_high))',''),'
-',if(v[57],concat('UNION ALL',v[58],'kind, ',v[101],'special'' THEN value END,
-',if(v[54],concat(v[101],'special'' AND sm_single AND abs(number',v[60],'CAST(number AS REAL) AS VARCHAR',v[61],'END'),'number'),', 0, 0, 0',v[127],'
+',if(v[57],concat('UNION ALL',v[58],'kind, ',v[102],'special'' THEN value END,
+',if(v[54],concat(v[102],'special'' AND sm_single AND abs(number',v[60],'CAST(number AS REAL) AS VARCHAR',v[61],'END'),'number'),', 0, 0, 0',v[128],'
 FROM sm_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[58],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, 1, 0, 0',v[127],'
-FROM sm_bins_plans ',v[126],'2) AS numbers (i)) AS spare
+'),''),'UNION ALL',v[58],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, 1, 0, 0',v[128],'
+FROM sm_bins_plans ',v[127],'2) AS numbers (i)) AS spare
 ),
 sm_bins_distinct AS (
-SELECT ',v[128],'min(value) AS value, min(sm_added) AS sm_added',v[95],if(v[23],',
+SELECT ',v[129],'min(value) AS value, min(sm_added) AS sm_added',v[96],if(v[23],',
 sum(sm_merged) AS sm_merged',''),'
-FROM sm_bins_starts AS s ',v[86],'s.sm_feature
-GROUP BY ',v[128],'CASE WHEN sm_worded THEN value END
+FROM sm_bins_starts AS s ',v[87],'s.sm_feature
+GROUP BY ',v[129],'CASE WHEN sm_worded THEN value END
 ),
-sm_bins AS MATERIALIZED ',v[106],'sm_type AS type, sm_added, 0 AS sm_by_meaning, bads, goods',v[119],v[105],'THEN nullif(number, -',v[35],')) END AS lower',v[105],'THEN lead(number',v[97],'number) END AS upper,
-row_number() ',v[129],'other'' THEN 3 WHEN ''special',v[130],',
+sm_bins AS MATERIALIZED ',v[107],'sm_type AS type, sm_added, 0 AS sm_by_meaning, bads, goods',v[120],v[106],'THEN nullif(number, -',v[35],')) END AS lower',v[106],'THEN lead(number',v[98],'number) END AS upper,
+row_number() ',v[130],'other'' THEN 3 WHEN ''special',v[131],',
 number NULLS LAST, value) AS bin,
-row_number() ',v[129],'special'' THEN 3 WHEN ''other',v[130],v[105],'THEN number END, length(value), value) AS slot
+row_number() ',v[130],'special'' THEN 3 WHEN ''other',v[131],v[106],'THEN number END, length(value), value) AS slot
 FROM sm_bins_distinct
 ),
 sm_result AS (
 SELECT b.sm_feature, feature, CAST(bin AS BIGINT) AS bin, kind, lower, upper, value, expression,
-max(CASE WHEN kind IN (''range'', ''category'', ''other'') THEN type END',v[118],') AS type
+max(CASE WHEN kind IN (''range'', ''category'', ''other'') THEN type END',v[119],') AS type
 FROM sm_bins AS b JOIN sm_features AS f ON f.sm_feature = b.sm_feature
 WHERE sm_added = 0 AND goods IS NOT NULL
 )
@@ -4189,7 +4211,7 @@ ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIM
 coalesce(sum(sm_weight * sm_bad), 0) AS bads,
 coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS goods
 FROM (
-SELECT sm_weight, sm_bad, p.*, CASE',' WHEN sm_feature <= ',' THEN CASE sm_feature','
+SELECT sm_weight, sm_bad, p.*, ',' WHEN sm_feature <= ',' THEN CASE sm_feature',' END, CAST(''NaN'' ','AS DOUBLE)) AS sm_number
 FROM sm_rows
 CROSS JOIN (FROM ','
 WHERE sm_bad IS NOT NULL GROUP BY c.sm_feature',[v[40][if(x1<0,x1,x1+1):if((x1+v[45])<0,(x1+v[45])-1,(x1+v[45]))] for x1 in range(0,v[7],greatest(v[45],1))],'low IS NOT NULL AND NOT (NOT (isfinite(CAST(low AS DOUBLE)) OR isinf(CAST(low AS DOUBLE)))','JOIN sm_bins_plans AS p ON p.sm_feature = ','AS (
@@ -4231,7 +4253,8 @@ AND coalesce(',v[62],list_aggr(v[48][5],'string_agg',''),v[63],v[52],'))'),if(v[
 )
 ),
 sm_rows AS NOT MATERIALIZED (
-SELECT * FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+SELECT * FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_counts_source_features AS (
 ',if(v[64],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
@@ -4271,7 +4294,7 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[71],[v[89],row('code',v[91])],[v[89]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[93],list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
+max(sm_number) AS high',v[93],'coalesce(CASE',list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[55],'sm_x',x3[1],v[80],x3[1],v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[97],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[99],v[100],list_aggr([concat(', ',x2) for x2 in if(v[71],[1,2],[1])],'string_agg',''),'
 ') for x1,i1 in v[101]],'string_agg',''),'),
 ',if(v[37],concat('sm_counts_bins_masses AS (
@@ -4293,7 +4316,7 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[93],list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
+c.sm_feature',v[93],'coalesce(CASE',list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[55],'sm_x',x3[1],v[80],x3[1],v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[97],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
 SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[71],concat(v[91],' IS NULL THEN CASE WHEN ',v[87],v[88],' - (',v[86],') * ',v[88],' - ',v[86],')) END END'),concat(v[87],v[88],' - (',v[86],') * ',v[88],' - ',v[86],')) END')),v[98],v[112]) for x1,i1 in v[101]],'string_agg',''),'),
@@ -4305,7 +4328,7 @@ FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[114],'insid
 '),if(v[79],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[79],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[93],list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
+c.sm_feature',v[93],'CASE',list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(',v[117],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[55],'sm_x',x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[118],'CASE WHEN typeof(sm_x',x3[1],v[84],x3[1],v[85],x3[1],' AS TIMESTAMP)) END',v[119],'
@@ -4522,11 +4545,11 @@ ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)
 ',if(v[79],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) THEN sm_missing
 ',v[187],'ELSE ',v[188],'sm_numbers, sm_number),',if(v[173],concat(' sm_ranges + ',v[90],','),''),'
 CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((if(v[10],v[77],1000)-1)<=9),concat('
-',v[189],'5',v[190],'7',v[190],'8] THEN ',v[189],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[189],'6] THEN 6 ELSE 5 ',v[191],'2',v[190],'3] THEN ',v[189],'4] THEN 4 ELSE 3 END ',v[192],'END'),concat('CASE WHEN sm_edges[16] IS NULL THEN 
-',v[189],'8',v[190],'12',v[190],'14] THEN ',v[189],'15] THEN 15 ELSE 14 END ELSE ',v[189],'13] THEN 13 ELSE 12 ',v[191],'10] THEN ',v[189],'11] THEN 11 ELSE 10 END ELSE ',v[189],'9] THEN 9 ELSE 8 END ',v[191],'4',v[190],'6] THEN ',v[189],'7] THEN 7 ELSE 6 END ELSE ',v[189],'5] THEN 5 ELSE 4 ',v[191],'2] THEN ',v[189],'3] THEN 3 ',v[192],'END END
+',v[189],'5',v[190],'7',v[190],'8] THEN ',v[189],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[189],'6] THEN 6 ELSE 5 ',v[191],'2',v[190],'3] THEN ',v[189],'4] THEN 4 ELSE 3 END ',v[192],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[189],'16',v[190],'24',v[190],'28',v[190],'30] THEN ',v[189],'31] THEN 31 ELSE 30 END ELSE ',v[189],'29] THEN 29 ELSE 28 ',v[191],'26] THEN ',v[189],'27] THEN 27 ELSE 26 END ELSE ',v[189],'25] THEN 25 ELSE 24 END ',v[191],'20',v[190],'22] THEN ',v[189],'23] THEN 23 ELSE 22 END ELSE ',v[189],'21] THEN 21 ELSE 20 ',v[191],'18] THEN ',v[189],'19] THEN 19 ELSE 18 END ELSE ',v[189],'17] THEN 17 ELSE 16 END END ',v[191],'8',v[190],'12',v[190],'14] THEN ',v[189],'15] THEN 15 ELSE 14 END ELSE ',v[189],'13] THEN 13 ELSE 12 ',v[191],'10] THEN ',v[189],'11] THEN 11 ELSE 10 END ELSE ',v[189],'9] THEN 9 ELSE 8 END ',v[191],'4',v[190],'6] THEN ',v[189],'7] THEN 7 ELSE 6 END ELSE ',v[189],'5] THEN 5 ELSE 4 ',v[191],'2] THEN ',v[189],'3] THEN 3 ',v[192],'END END END
 ELSE ',v[193],v[189],v[194])),' END) END AS slot,
 ',v[185],v[100],v[92],'(
-SELECT ',v[186],'p.*, CASE',list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
+SELECT ',v[186],'p.*, coalesce(CASE',list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[55],'sm_x',x3[1],v[80],x3[1],v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[97],'sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[99],v[185],v[112]) for x1,i1 in v[101]],'string_agg','')),''),if(v[79],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
 ',v[187],'ELSE ',v[188],'sm_texts, sm_text),',if(v[10],'',concat('
 CASE WHEN sm_loose = 1 AND abs(',v[195],v[196],'END) < 9e15
@@ -4620,8 +4643,8 @@ row(',v[41]),row(',
 FROM sm_counts_source_features AS f',v[44],v[45],v[46],concat('abs(number',v[46],'number AS REAL',v[31],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[47],v[48],v[49],(len(v[49])>0),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
 ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[50],v[51],v[52],row('sm_bucket',concat(v[27],v[51],v[52],' - (',v[50],') * ',v[52],' - ',v[50],')) END')),v[54],if(v[47],concat('coalesce(',v[53],', ',v[54],')'),v[53]),v[55],concat(v[55],'(
-SELECT sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[56],concat(' END AS sm_number',v[56]),v[57],concat('sm_worded) AS p
-) AS c',v[57]),'c.sm_feature',[v[49][if(x1<0,x1,x1+1):if((x1+v[58])<0,(x1+v[58])-1,(x1+v[58]))] for x1 in range(0,v[11],greatest(v[58],1))],v[60],concat('low ',v[59],'CAST(low ',v[60],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[61],concat(v[61],'CAST(sum(CAST(n AS BIGINT)'),v[63],'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
+SELECT sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[56],concat(' END, CAST(''NaN'' AS DOUBLE)) AS sm_number',v[56]),v[57],concat('sm_worded) AS p
+) AS c',v[57]),'c.sm_feature',[v[49][if(x1<0,x1,x1+1):if((x1+v[58])<0,(x1+v[58])-1,(x1+v[58]))] for x1 in range(0,v[11],greatest(v[58],1))],v[60],concat(concat('low ',v[59],'CAST(low '),v[60],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[61],concat(v[61],'CAST(sum(CAST(n AS BIGINT)'),v[63],'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
 sum(n',v[64],concat(concat('(',v[64],'* (cum_n - n',v[65],'-1e-9), 0), sm_parts - 1)
 <> ',v[64],'* (cum_n',v[65],'1e-9), 0), sm_parts - 1)
 OR count(CASE WHEN n > 0 THEN 1 END'),v[63],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[65],'1e-10), 0), '),'c.sm_feature, 1
@@ -4690,7 +4713,8 @@ AND ',v[66],list_aggr(v[51][5],'string_agg',''),v[67],v[55],'))'),if(v[56],conca
 )
 ),
 sm_rows AS NOT MATERIALIZED (
-SELECT * FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+SELECT * FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_counts_source_features AS (
 ',if(v[69],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
@@ -4730,7 +4754,7 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[76],[v[94],row('code',v[96])],[v[94]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[100],list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
+max(sm_number) AS high',v[100],'coalesce(CASE',list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[58],'sm_x',x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],v[88],x3[1],v[89],x3[1],v[90],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[104],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[106],v[107],list_aggr([concat(', ',x2) for x2 in if(v[76],[1,2],[1])],'string_agg',''),'
 ') for x1,i1 in v[108]],'string_agg',''),'),
 ',if(v[38],concat('sm_counts_bins_masses AS (
@@ -4753,7 +4777,7 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[100],list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
+c.sm_feature',v[100],'coalesce(CASE',list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[58],'sm_x',x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],v[88],x3[1],v[89],x3[1],v[90],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[104],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
 SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[76],concat(v[96],' IS NULL THEN CASE WHEN ',v[92],v[93],' - (',v[91],') * ',v[93],' - ',v[91],')) END END'),concat(v[92],v[93],' - (',v[91],') * ',v[93],' - ',v[91],')) END')),v[105],v[118]) for x1,i1 in v[108]],'string_agg',''),'),
@@ -4765,7 +4789,7 @@ FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[119],'insid
 '),if(v[84],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[84],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[100],list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
+c.sm_feature',v[100],'CASE',list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(',v[122],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[58],'sm_x',x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[123],'CASE WHEN typeof(sm_x',x3[1],v[89],x3[1],v[90],x3[1],' AS TIMESTAMP)) END',v[124],'
@@ -4982,10 +5006,10 @@ ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)
 ',if(v[84],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) THEN sm_missing
 ',v[192],'ELSE ',v[193],'sm_numbers, sm_number),',if(v[178],concat(' sm_ranges + ',v[95],','),''),'
 CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((if(v[11],v[82],1000)-1)<=9),concat('
-',v[194],'5',v[195],'7',v[195],'8] THEN ',v[194],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[194],'6] THEN 6 ELSE 5 ',v[196],'2',v[195],'3] THEN ',v[194],'4] THEN 4 ELSE 3 END ',v[197],'END'),concat('CASE WHEN sm_edges[16] IS NULL THEN 
-',v[194],'8',v[195],'12',v[195],'14] THEN ',v[194],'15] THEN 15 ELSE 14 END ELSE ',v[194],'13] THEN 13 ELSE 12 ',v[196],'10] THEN ',v[194],'11] THEN 11 ELSE 10 END ELSE ',v[194],'9] THEN 9 ELSE 8 END ',v[196],'4',v[195],'6] THEN ',v[194],'7] THEN 7 ELSE 6 END ELSE ',v[194],'5] THEN 5 ELSE 4 ',v[196],'2] THEN ',v[194],'3] THEN 3 ',v[197],'END END
+',v[194],'5',v[195],'7',v[195],'8] THEN ',v[194],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[194],'6] THEN 6 ELSE 5 ',v[196],'2',v[195],'3] THEN ',v[194],'4] THEN 4 ELSE 3 END ',v[197],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[194],'16',v[195],'24',v[195],'28',v[195],'30] THEN ',v[194],'31] THEN 31 ELSE 30 END ELSE ',v[194],'29] THEN 29 ELSE 28 ',v[196],'26] THEN ',v[194],'27] THEN 27 ELSE 26 END ELSE ',v[194],'25] THEN 25 ELSE 24 END ',v[196],'20',v[195],'22] THEN ',v[194],'23] THEN 23 ELSE 22 END ELSE ',v[194],'21] THEN 21 ELSE 20 ',v[196],'18] THEN ',v[194],'19] THEN 19 ELSE 18 END ELSE ',v[194],'17] THEN 17 ELSE 16 END END ',v[196],'8',v[195],'12',v[195],'14] THEN ',v[194],'15] THEN 15 ELSE 14 END ELSE ',v[194],'13] THEN 13 ELSE 12 ',v[196],'10] THEN ',v[194],'11] THEN 11 ELSE 10 END ELSE ',v[194],'9] THEN 9 ELSE 8 END ',v[196],'4',v[195],'6] THEN ',v[194],'7] THEN 7 ELSE 6 END ELSE ',v[194],'5] THEN 5 ELSE 4 ',v[196],'2] THEN ',v[194],'3] THEN 3 ',v[197],'END END END
 ELSE ',v[198],v[194],v[199])),' END) END AS slot,
-',v[190],v[107],v[99],v[191],'p.*, CASE',list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
+',v[190],v[107],v[99],v[191],'p.*, coalesce(CASE',list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[58],'sm_x',x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],v[88],x3[1],v[89],x3[1],v[90],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[104],'sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[106],v[190],v[118]) for x1,i1 in v[108]],'string_agg','')),''),if(v[84],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
 ',v[192],'ELSE ',v[193],'sm_texts, sm_text),',if(v[11],'',concat('
 CASE WHEN sm_loose = 1 AND abs(',v[200],v[201],'END) < 9e15
@@ -5081,7 +5105,7 @@ row(',v[44]),row(',
 ','(',v[44])]],v[45],(len(v[15])>0),v[46],'
 FROM sm_counts_source_features AS f',v[47],v[48],v[49],concat('abs(number',v[49],'number AS REAL',v[33],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[50],v[51],v[52],(len(v[52])>0),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[53],v[54],v[55],row('sm_bucket',concat(v[30],v[54],v[55],' - (',v[53],') * ',v[55],' - ',v[53],')) END')),v[57],if(v[50],concat('coalesce(',v[56],', ',v[57],')'),v[56]),v[58],v[59],v[60],concat(v[60],'sm_weight, sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[61],concat(' END AS sm_number',v[61]),v[62],concat('sm_worded) AS p
+ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[53],v[54],v[55],row('sm_bucket',concat(v[30],v[54],v[55],' - (',v[53],') * ',v[55],' - ',v[53],')) END')),v[57],if(v[50],concat('coalesce(',v[56],', ',v[57],')'),v[56]),v[58],v[59],v[60],concat(v[60],'sm_weight, sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[61],concat(' END, CAST(''NaN'' AS DOUBLE)) AS sm_number',v[61]),v[62],concat('sm_worded) AS p
 ) AS c',v[62]),'c.sm_feature',[v[52][if(x1<0,x1,x1+1):if((x1+v[63])<0,(x1+v[63])-1,(x1+v[63]))] for x1 in range(0,v[12],greatest(v[63],1))],v[64],concat('isfinite(CAST(low ',v[26],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ','AS (
 SELECT *, ',v[66],'ROWS UNBOUNDED PRECEDING) AS ',v[67],concat(concat('(',v[67],'* (cum_n - n',v[68],'-1e-9), 0), sm_parts - 1)
 <> ',v[67],'* (cum_n',v[68],'1e-9), 0), sm_parts - 1)
@@ -5144,7 +5168,8 @@ AND coalesce(',v[61],list_aggr(v[47][5],'string_agg',''),v[62],v[51],'))'),if(v[
 )
 ),
 sm_rows AS NOT MATERIALIZED (
-SELECT * FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+SELECT * FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_counts_source_features AS (
 ',if(v[63],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
@@ -5184,7 +5209,7 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[70],[v[88],row('code',v[90])],[v[88]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[92],list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
+max(sm_number) AS high',v[92],'coalesce(CASE',list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[54],'sm_x',x3[1],v[79],x3[1],v[80],x3[1],v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[96],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[98],v[99],list_aggr([concat(', ',x2) for x2 in if(v[70],[1,2],[1])],'string_agg',''),'
 ') for x1,i1 in v[100]],'string_agg',''),'),
 ',if(v[37],concat('sm_counts_bins_masses AS (
@@ -5206,7 +5231,7 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[92],list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
+c.sm_feature',v[92],'coalesce(CASE',list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[54],'sm_x',x3[1],v[79],x3[1],v[80],x3[1],v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[96],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
 SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[70],concat(v[90],' IS NULL THEN CASE WHEN ',v[86],v[87],' - (',v[85],') * ',v[87],' - ',v[85],')) END END'),concat(v[86],v[87],' - (',v[85],') * ',v[87],' - ',v[85],')) END')),v[97],v[113]) for x1,i1 in v[100]],'string_agg',''),'),
@@ -5218,7 +5243,7 @@ FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[115],'insid
 '),if(v[78],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[78],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[92],list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
+c.sm_feature',v[92],'CASE',list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[54],'sm_x',x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[83],x3[1],v[84],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
@@ -5440,11 +5465,11 @@ ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)
 ',if(v[78],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) THEN sm_missing
 ',v[182],'ELSE ',v[183],'sm_numbers, sm_number),',if(v[169],concat(' sm_ranges + ',v[89],','),''),'
 CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((if(v[10],v[76],1000)-1)<=9),concat('
-',v[184],'5',v[185],'7',v[185],'8] THEN ',v[184],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[184],'6] THEN 6 ELSE 5 ',v[186],'2',v[185],'3] THEN ',v[184],'4] THEN 4 ELSE 3 END ',v[187],'END'),concat('CASE WHEN sm_edges[16] IS NULL THEN 
-',v[184],'8',v[185],'12',v[185],'14] THEN ',v[184],'15] THEN 15 ELSE 14 END ELSE ',v[184],'13] THEN 13 ELSE 12 ',v[186],'10] THEN ',v[184],'11] THEN 11 ELSE 10 END ELSE ',v[184],'9] THEN 9 ELSE 8 END ',v[186],'4',v[185],'6] THEN ',v[184],'7] THEN 7 ELSE 6 END ELSE ',v[184],'5] THEN 5 ELSE 4 ',v[186],'2] THEN ',v[184],'3] THEN 3 ',v[187],'END END
+',v[184],'5',v[185],'7',v[185],'8] THEN ',v[184],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[184],'6] THEN 6 ELSE 5 ',v[186],'2',v[185],'3] THEN ',v[184],'4] THEN 4 ELSE 3 END ',v[187],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[184],'16',v[185],'24',v[185],'28',v[185],'30] THEN ',v[184],'31] THEN 31 ELSE 30 END ELSE ',v[184],'29] THEN 29 ELSE 28 ',v[186],'26] THEN ',v[184],'27] THEN 27 ELSE 26 END ELSE ',v[184],'25] THEN 25 ELSE 24 END ',v[186],'20',v[185],'22] THEN ',v[184],'23] THEN 23 ELSE 22 END ELSE ',v[184],'21] THEN 21 ELSE 20 ',v[186],'18] THEN ',v[184],'19] THEN 19 ELSE 18 END ELSE ',v[184],'17] THEN 17 ELSE 16 END END ',v[186],'8',v[185],'12',v[185],'14] THEN ',v[184],'15] THEN 15 ELSE 14 END ELSE ',v[184],'13] THEN 13 ELSE 12 ',v[186],'10] THEN ',v[184],'11] THEN 11 ELSE 10 END ELSE ',v[184],'9] THEN 9 ELSE 8 END ',v[186],'4',v[185],'6] THEN ',v[184],'7] THEN 7 ELSE 6 END ELSE ',v[184],'5] THEN 5 ELSE 4 ',v[186],'2] THEN ',v[184],'3] THEN 3 ',v[187],'END END END
 ELSE ',v[188],v[184],v[189])),' END) END AS slot,
 ',v[180],v[99],v[91],'(
-SELECT ',v[181],'p.*, CASE',list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
+SELECT ',v[181],'p.*, coalesce(CASE',list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[54],'sm_x',x3[1],v[79],x3[1],v[80],x3[1],v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[96],'sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[98],v[180],v[113]) for x1,i1 in v[100]],'string_agg','')),''),if(v[78],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
 ',v[182],'ELSE ',v[183],'sm_texts, sm_text),',if(v[10],'',concat('
 CASE WHEN sm_loose = 1 AND abs(',v[190],v[191],'END) < 9e15
@@ -5551,8 +5576,8 @@ row(',v[40]),row(',
 FROM sm_counts_source_features AS f',v[43],v[44],v[45],concat('abs(number',v[45],'number AS REAL',v[30],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[46],v[47],v[48],(len(v[48])>0),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
 ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[49],v[50],v[51],row('sm_bucket',concat('CASE WHEN ',v[50],v[51],' - (',v[49],') * ',v[51],' - ',v[49],')) END')),v[53],if(v[46],concat('coalesce(',v[52],', ',v[53],')'),v[52]),v[54],concat(v[54],'(
-SELECT sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[55],concat(' END AS sm_number',v[55]),v[56],concat('sm_worded) AS p
-) AS c',v[56]),'c.sm_feature',[v[48][if(x1<0,x1,x1+1):if((x1+v[57])<0,(x1+v[57])-1,(x1+v[57]))] for x1 in range(0,v[11],greatest(v[57],1))],v[59],concat('low ',v[58],'CAST(low ',v[59],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[60],concat(v[60],'CAST(sum(CAST(n AS BIGINT)'),v[61],v[62],v[63],'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
+SELECT sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[55],concat(' END, CAST(''NaN'' AS DOUBLE)) AS sm_number',v[55]),v[56],concat('sm_worded) AS p
+) AS c',v[56]),'c.sm_feature',[v[48][if(x1<0,x1,x1+1):if((x1+v[57])<0,(x1+v[57])-1,(x1+v[57]))] for x1 in range(0,v[11],greatest(v[57],1))],v[59],concat(concat('low ',v[58],'CAST(low '),v[59],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[60],concat(v[60],'CAST(sum(CAST(n AS BIGINT)'),v[61],v[62],v[63],'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
 sum(n',v[64],concat(concat('(',v[64],'* (cum_n - n',v[65],'-1e-9), 0), sm_parts - 1)
 <> ',v[64],'* (cum_n',v[65],'1e-9), 0), sm_parts - 1)
 OR count(CASE WHEN n > 0 THEN 1 END'),v[63],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[65],'1e-10), 0), '),'c.sm_feature, 1
@@ -5619,7 +5644,8 @@ AND ',v[65],list_aggr(v[50][5],'string_agg',''),v[66],v[54],'))'),if(v[55],conca
 )
 ),
 sm_rows AS NOT MATERIALIZED (
-SELECT * FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+SELECT * FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_counts_source_features AS (
 ',if(v[68],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
@@ -5659,7 +5685,7 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[75],[v[93],row('code',v[95])],[v[93]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[99],list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
+max(sm_number) AS high',v[99],'coalesce(CASE',list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[57],'sm_x',x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],v[88],x3[1],v[89],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[103],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[105],v[106],list_aggr([concat(', ',x2) for x2 in if(v[75],[1,2],[1])],'string_agg',''),'
 ') for x1,i1 in v[107]],'string_agg',''),'),
 ',if(v[38],concat('sm_counts_bins_masses AS (
@@ -5682,7 +5708,7 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[99],list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
+c.sm_feature',v[99],'coalesce(CASE',list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[57],'sm_x',x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],v[88],x3[1],v[89],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[103],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
 SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[75],concat(v[95],' IS NULL THEN CASE WHEN ',v[91],v[92],' - (',v[90],') * ',v[92],' - ',v[90],')) END END'),concat(v[91],v[92],' - (',v[90],') * ',v[92],' - ',v[90],')) END')),v[104],v[119]) for x1,i1 in v[107]],'string_agg',''),'),
@@ -5694,7 +5720,7 @@ FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[120],'insid
 '),if(v[83],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[83],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[99],list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
+c.sm_feature',v[99],'CASE',list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[57],'sm_x',x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[88],x3[1],v[89],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
@@ -5916,10 +5942,10 @@ ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)
 ',if(v[83],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) THEN sm_missing
 ',v[187],'ELSE ',v[188],'sm_numbers, sm_number),',if(v[174],concat(' sm_ranges + ',v[94],','),''),'
 CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((if(v[11],v[81],1000)-1)<=9),concat('
-',v[189],'5',v[190],'7',v[190],'8] THEN ',v[189],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[189],'6] THEN 6 ELSE 5 ',v[191],'2',v[190],'3] THEN ',v[189],'4] THEN 4 ELSE 3 END ',v[192],'END'),concat('CASE WHEN sm_edges[16] IS NULL THEN 
-',v[189],'8',v[190],'12',v[190],'14] THEN ',v[189],'15] THEN 15 ELSE 14 END ELSE ',v[189],'13] THEN 13 ELSE 12 ',v[191],'10] THEN ',v[189],'11] THEN 11 ELSE 10 END ELSE ',v[189],'9] THEN 9 ELSE 8 END ',v[191],'4',v[190],'6] THEN ',v[189],'7] THEN 7 ELSE 6 END ELSE ',v[189],'5] THEN 5 ELSE 4 ',v[191],'2] THEN ',v[189],'3] THEN 3 ',v[192],'END END
+',v[189],'5',v[190],'7',v[190],'8] THEN ',v[189],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[189],'6] THEN 6 ELSE 5 ',v[191],'2',v[190],'3] THEN ',v[189],'4] THEN 4 ELSE 3 END ',v[192],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[189],'16',v[190],'24',v[190],'28',v[190],'30] THEN ',v[189],'31] THEN 31 ELSE 30 END ELSE ',v[189],'29] THEN 29 ELSE 28 ',v[191],'26] THEN ',v[189],'27] THEN 27 ELSE 26 END ELSE ',v[189],'25] THEN 25 ELSE 24 END ',v[191],'20',v[190],'22] THEN ',v[189],'23] THEN 23 ELSE 22 END ELSE ',v[189],'21] THEN 21 ELSE 20 ',v[191],'18] THEN ',v[189],'19] THEN 19 ELSE 18 END ELSE ',v[189],'17] THEN 17 ELSE 16 END END ',v[191],'8',v[190],'12',v[190],'14] THEN ',v[189],'15] THEN 15 ELSE 14 END ELSE ',v[189],'13] THEN 13 ELSE 12 ',v[191],'10] THEN ',v[189],'11] THEN 11 ELSE 10 END ELSE ',v[189],'9] THEN 9 ELSE 8 END ',v[191],'4',v[190],'6] THEN ',v[189],'7] THEN 7 ELSE 6 END ELSE ',v[189],'5] THEN 5 ELSE 4 ',v[191],'2] THEN ',v[189],'3] THEN 3 ',v[192],'END END END
 ELSE ',v[193],v[189],v[194])),' END) END AS slot,
-',v[185],v[106],v[98],v[186],'p.*, CASE',list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
+',v[185],v[106],v[98],v[186],'p.*, coalesce(CASE',list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[57],'sm_x',x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],v[88],x3[1],v[89],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[103],'sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[105],v[185],v[119]) for x1,i1 in v[107]],'string_agg','')),''),if(v[83],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
 ',v[187],'ELSE ',v[188],'sm_texts, sm_text),',if(v[11],'',concat('
 CASE WHEN sm_loose = 1 AND abs(',v[195],v[196],'END) < 9e15
@@ -6028,7 +6054,7 @@ row(',v[43]),row(',
 ','(',v[43])]],v[44],(len(v[15])>0),v[45],'
 FROM sm_counts_source_features AS f',v[46],v[47],v[48],concat('abs(number',v[48],'number AS REAL',v[32],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[49],v[50],v[51],(len(v[51])>0),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[52],v[53],v[54],row('sm_bucket',concat('CASE WHEN ',v[53],v[54],' - (',v[52],') * ',v[54],' - ',v[52],')) END')),v[56],if(v[49],concat('coalesce(',v[55],', ',v[56],')'),v[55]),v[57],v[58],v[59],concat(v[59],'sm_weight, sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[60],concat(' END AS sm_number',v[60]),v[61],concat('sm_worded) AS p
+ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[52],v[53],v[54],row('sm_bucket',concat('CASE WHEN ',v[53],v[54],' - (',v[52],') * ',v[54],' - ',v[52],')) END')),v[56],if(v[49],concat('coalesce(',v[55],', ',v[56],')'),v[55]),v[57],v[58],v[59],concat(v[59],'sm_weight, sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[60],concat(' END, CAST(''NaN'' AS DOUBLE)) AS sm_number',v[60]),v[61],concat('sm_worded) AS p
 ) AS c',v[61]),'c.sm_feature',[v[51][if(x1<0,x1,x1+1):if((x1+v[62])<0,(x1+v[62])-1,(x1+v[62]))] for x1 in range(0,v[12],greatest(v[62],1))],v[63],concat('isfinite(CAST(low ',v[26],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ','AS (
 SELECT *, ',v[64],v[65],v[66],'ROWS UNBOUNDED PRECEDING) AS ',v[67],concat(concat('(',v[67],'* (cum_n - n',v[68],'-1e-9), 0), sm_parts - 1)
 <> ',v[67],'* (cum_n',v[68],'1e-9), 0), sm_parts - 1)
@@ -6157,16 +6183,13 @@ SELECT *, row_number() OVER () AS "sqlmetrics row" FROM "sm source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),')
 SELECT sm_rows.* EXCLUDE ("sqlmetrics row")',list_aggr([[concat(',
-CAST(coalesce(sm_woe_of',x1[1],'[CASE WHEN ',if(v1[1],concat(v1[3],v[36],x1[1],v[37],x1[1],v[38],v[23],v[31],x1[1],v[39],x1[1],v[40],x1[1],v[41],x1[1],', ',v1[3],v[42],x1[1],v[43],v1[3],v[44],v[24],v1[3],v[45],x1[1],v[46],x1[1],', CASE lower(trim(',v1[3],v[44],v[24],v1[3],v[47],x1[1],' > 0 THEN 1 + ',v[48],'CASE lower(trim(',v1[3],v[44],v[24],v1[3],v[49],x1[1],v[50],v[51],x1[1],' > 0 ',v[23],v[31],x1[1],v[52],v1[3],v[53],x1[1],') END'),concat('regexp_matches(typeof(',v1[2],')',v[9],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END IS NULL OR (NOT (isfinite(',v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END) OR isinf(',v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END))) THEN sm_missing',x1[1],v[37],x1[1],v[38],v[23],v[31],x1[1],v[39],x1[1],v[40],x1[1],v[46],x1[1],', ',v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END), sm_ranges',x1[1],' + array_position(sm_widened',x1[1],', ',v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END),
-CASE WHEN sm_ranges',x1[1],' = 0 THEN sm_other',x1[1],' ELSE 1 + CASE WHEN ',if(v1[4],'',concat(v[33],v1[2],v[55],'AND ')),'sm_edges',x1[1],'[16] IS NULL THEN 
-CASE WHEN ',v1[5],v[61],x1[1],'[8] THEN 
-CASE WHEN ',v1[5],v[61],x1[1],'[12] THEN 
-CASE WHEN ',v1[5],v[61],x1[1],'[14] THEN CASE WHEN ',v1[5],v[61],x1[1],'[15] THEN 15 ELSE 14 ',v[62],v1[5],v[61],x1[1],'[13] THEN 13 ELSE 12 ',v[63],v1[5],v[61],x1[1],'[10] THEN CASE WHEN ',v1[5],v[61],x1[1],'[11] THEN 11 ELSE 10 ',v[62],v1[5],v[61],x1[1],'[9] THEN 9 ELSE 8 END ',v[63],v1[5],v[61],x1[1],'[4] THEN 
-CASE WHEN ',v1[5],v[61],x1[1],'[6] THEN CASE WHEN ',v1[5],v[61],x1[1],'[7] THEN 7 ELSE 6 ',v[62],v1[5],v[61],x1[1],'[5] THEN 5 ELSE 4 ',v[63],v1[5],v[61],x1[1],'[2] THEN CASE WHEN ',v1[5],v[61],x1[1],'[3] THEN 3 ELSE 2 ',v[62],v1[5],v[61],x1[1],'[1] THEN 1 ELSE 0 END END END END
-ELSE ',v[48],v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END >= sm_edges',x1[1],v[50],'END END) ',v[62],v1[3],v[36],x1[1],v[37],x1[1],v[38],v[23],v[31],x1[1],v[39],x1[1],v[40],x1[1],v[41],x1[1],', ',v1[3],v[42],x1[1],v[43],v1[3],v[44],v[24],v1[3],v[45],x1[1],v[46],x1[1],', CASE lower(trim(',v1[3],v[44],v[24],v1[3],v[47],x1[1],' > 0 THEN 1 + ',v[48],'CASE lower(trim(',v1[3],v[44],v[24],v1[3],v[49],x1[1],v[50],v[51],x1[1],' > 0 ',v[23],v[31],x1[1],v[52],v1[3],v[53],x1[1],') END END')),'], CAST(''',v[1],''' AS DOUBLE)) AS DOUBLE) AS "',replace(concat(x1[2],'_woe'),'"','""'),'"') for v1 in [row(v1[1],v1[2],if(v1[1],concat('CASE WHEN regexp_matches(typeof(',v1[2],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
+CAST(coalesce(sm_woe_of',x1[1],'[CASE WHEN ',if(v1[1],concat(v1[3],v[36],x1[1],v[37],x1[1],v[38],v[23],v[31],x1[1],v[39],x1[1],v[40],x1[1],v[41],x1[1],', ',v1[3],v[42],x1[1],v[43],v1[3],v[44],v[24],v1[3],v[45],x1[1],v[46],x1[1],', CASE lower(trim(',v1[3],v[44],v[24],v1[3],v[47],x1[1],' > 0 THEN 1 + ',v[48],v[49],v1[3],v[44],v[24],v1[3],v[50],x1[1],v[51],v[52],x1[1],' > 0 ',v[23],v[31],x1[1],v[53],v1[3],v[54],x1[1],') END'),concat('regexp_matches(typeof(',v1[2],')',v[9],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],'END IS NULL OR (NOT (isfinite(',v[62],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],'END) OR isinf(',v[62],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],'END))) THEN sm_missing',x1[1],v[37],x1[1],v[38],v[23],v[31],x1[1],v[39],x1[1],v[40],x1[1],v[46],x1[1],', ',v[62],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],'END), sm_ranges',x1[1],' + array_position(sm_widened',x1[1],', ',v[62],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],'END),
+CASE WHEN sm_ranges',x1[1],' = 0 THEN sm_other',x1[1],' ELSE 1 + CASE WHEN ',if(v1[4],concat('sm_edges',x1[1],'[32]'),concat(v[33],v1[2],v[56],'AND sm_edges',x1[1],'[16]')),' IS NULL THEN 
+CASE WHEN CAS',if(v1[4],concat('E WHEN ',v[33],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[16',v[64],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[24',v[64],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[28',v[64],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[30] THEN ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[31] THEN 31 ELSE 30 END ELSE ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[29] THEN 29 ELSE 28 ',v[65],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[26] THEN ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[27] THEN 27 ELSE 26 END ELSE ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[25] THEN 25 ELSE 24 END ',v[65],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[20',v[64],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[22] THEN ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[23] THEN 23 ELSE 22 END ELSE ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[21] THEN 21 ELSE 20 ',v[65],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[18] THEN ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[19] THEN 19 ELSE 18 END ELSE ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[17] THEN 17 ELSE 16 END END ',v[65],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[8',v[64],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[12',v[64],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[14] THEN ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[15] THEN 15 ELSE 14 END ELSE ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],v[66],v[65],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[10] THEN ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[11] THEN 11 ELSE 10 END ELSE ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],v[67],v[65],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[4',v[64],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[6] THEN ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[7] THEN 7 ELSE 6 END ELSE ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[5] THEN 5 ELSE 4 ',v[65],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[2] THEN ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[3] THEN 3 ELSE 2 END ELSE ',v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],'[1] THEN 1 ELSE 0 END'),concat('T(',v1[2],v[68],x1[1],'[8',v[69],v1[2],v[68],x1[1],'[12',v[69],v1[2],v[68],x1[1],'[14',v[70],v1[2],v[68],x1[1],'[15] THEN 15 ELSE 14 ',v[71],v1[2],v[68],x1[1],v[66],v[72],v1[2],v[68],x1[1],'[10',v[70],v1[2],v[68],x1[1],'[11] THEN 11 ELSE 10 ',v[71],v1[2],v[68],x1[1],v[67],v[72],v1[2],v[68],x1[1],'[4',v[69],v1[2],v[68],x1[1],'[6',v[70],v1[2],v[68],x1[1],'[7] THEN 7 ELSE 6 ',v[71],v1[2],v[68],x1[1],'[5] THEN 5 ELSE 4 ',v[72],v1[2],v[68],x1[1],'[2',v[70],v1[2],v[68],x1[1],'[3] THEN 3 ELSE 2 ',v[71],v1[2],v[68],x1[1],'[1] THEN 1 ELSE 0')),' END END END END
+ELSE ',v[48],v[55],v1[2],v[56],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[60],v1[2],v[34],v1[2],v[35],v1[2],v[61],v[63],x1[1],v[51],'END END) END ELSE CASE WHEN ',v1[3],v[36],x1[1],v[37],x1[1],v[38],v[23],v[31],x1[1],v[39],x1[1],v[40],x1[1],v[41],x1[1],', ',v1[3],v[42],x1[1],v[43],v1[3],v[44],v[24],v1[3],v[45],x1[1],v[46],x1[1],', CASE lower(trim(',v1[3],v[44],v[24],v1[3],v[47],x1[1],' > 0 THEN 1 + ',v[48],v[49],v1[3],v[44],v[24],v1[3],v[50],x1[1],v[51],v[52],x1[1],' > 0 ',v[23],v[31],x1[1],v[53],v1[3],v[54],x1[1],') END END')),'], CAST(''',v[1],''' AS DOUBLE)) AS DOUBLE) AS "',replace(concat(x1[2],'_woe'),'"','""'),'"') for v1 in [row(v1[1],v1[2],if(v1[1],concat('CASE WHEN regexp_matches(typeof(',v1[2],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(',v1[2],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 WHEN ',v[33],v1[2],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(',v1[2],v[34],v1[2],v[35],v1[2],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(',v1[2],' AS VARCHAR) END'),concat('CAST(',v1[2],' AS VARCHAR)')),v1[3],if(v1[3],concat(v[54],v1[2],v[55],v[56],v1[2],v[57],v1[2],v[58],v1[2],v[59],v1[2],v[34],v1[2],v[35],v1[2],v[60],'END'),concat('CAST(',v1[2],' AS DOUBLE)'))) for v1 in [row(v1[1][5],v1[2],(v1[2]='')) for v1 in [row(v1[1],v1[1][3]) for v1 in [row(v[8][if((x1[1]-1)<0,(x1[1]-1),(x1[1]-1)+1)])]]]]][1] for x1 in v[8]],'string_agg',''),'
+ELSE CAST(',v1[2],' AS VARCHAR) END'),concat('CAST(',v1[2],' AS VARCHAR)')),(v1[2]='')) for v1 in [row(v1[1][5],v1[1][3]) for v1 in [row(v[8][if((x1[1]-1)<0,(x1[1]-1),(x1[1]-1)+1)])]]]][1] for x1 in v[8]],'string_agg',''),'
 FROM sm_rows CROSS JOIN sm_stored
 ORDER BY "sqlmetrics row"
 ')) for v in [row(try_cast("unseen"::TEXT AS DOUBLE),'sqlmetrics: unseen is ',v[1],v[2],((v[2]<1) OR (v[2]>2000)),v[3],v[4],v[5],', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
@@ -6183,12 +6206,15 @@ WHEN sm_misfit',' IS NOT NULL ',' || '', but its bins are of the type ''
 ELSE coalesce(sm_ranges',' + array_position(sm_texts','),
 CASE WHEN sm_loose',' = 1 AND abs(CASE lower(trim(',')) WHEN ''true',') AS DOUBLE) END) < 9e15
 THEN coalesce(sm_ranges',' + array_position(sm_numbers',') AS DOUBLE) END),
-CASE WHEN sm_ranges','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ',') AS DOUBLE) END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ','END)
+CASE WHEN sm_ranges','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','CASE WHEN CASE lower(trim(',') AS DOUBLE) END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ','END)
 WHEN sm_ranges',' || '', such as "'' || ','
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',concat('CASE WHEN ',v[10]),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','THEN CAST(',' AS DOUBLE)
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',v[11],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','THEN CAST(',' AS DOUBLE)
 WHEN typeof(',') = ''INTERVAL'' THEN epoch(TRY_CAST(',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(',' AS TIMESTAMP)) END ',' >= sm_edges','END ELSE CASE WHEN ','END END ELSE 
-CASE WHEN ') for v in [row(v[1],v[2],v[3],v[4],v[5],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)',if(x1[4],'TRUE','FALSE')]||if(v[4],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[5]],'kind = ''range'' ',v[6],concat(v[6],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'regexp_full_match(typeof(') for v in [row(v[1],v[2],v[3],(v[2]>0),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[3],x1))]][1] for x1,i1 in v[1]],') OVER (PARTITION BY sm_feature') for v in [row(v[2],len(v[2]),if(("categorical" ISNULL),[],v[1][2])) for v in [row(v[1],v[1][1]) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("categorical"))]])]]]]]]][1])
+ELSE CASE WHEN typeof(',' AS TIMESTAMP)) END ',concat('CASE WHEN ',v[10]),'END >= sm_edges',concat('] THEN 
+',v[11]),concat('END END ELSE 
+',v[11]),'[13] THEN 13 ELSE 12 ','[9] THEN 9 ELSE 8 END ',' AS DOUBLE) >= sm_edges','] THEN 
+CASE WHEN CAST(','] THEN CASE WHEN CAST(','END ELSE CASE WHEN CAST(','END END ELSE 
+CASE WHEN CAST(') for v in [row(v[1],v[2],v[3],v[4],v[5],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)',if(x1[4],'TRUE','FALSE')]||if(v[4],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[5]],'kind = ''range'' ',v[6],concat(v[6],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[7],concat('CASE WHEN CASE WHEN ',v[7])) for v in [row(v[1],v[2],v[3],(v[2]>0),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[3],x1))]][1] for x1,i1 in v[1]],') OVER (PARTITION BY sm_feature','regexp_full_match(typeof(') for v in [row(v[2],len(v[2]),if(("categorical" ISNULL),[],v[1][2])) for v in [row(v[1],v[1][1]) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("categorical"))]])]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "apply_woe" IS 'sqlmetrics: The source''s rows with `<feature>_woe`, from a stored `woe` table.';
 CREATE OR REPLACE MACRO "psi"("source", "reference", "features", "by" := NULL, "within" := NULL, "bins" := 10, "method" := 'quantile', "special" := NULL, "categorical" := NULL, "max_categories" := 50, "binning" := NULL, "zero_count" := 0.5, "counts" := false, "where" := NULL, "reference_where" := NULL, "period" := NULL, "every" := NULL, "time_zone" := NULL, "types" := NULL) AS TABLE (
@@ -6240,19 +6266,19 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[59],[v[81],row('code',v[82])],[v[81]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[84],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[88],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[90],v[91],list_aggr([concat(', ',x2) for x2 in if(v[59],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[92]],'string_agg',''),'),
-',if(v[94],concat('sm_counts_bins_masses AS (
-SELECT b.*, sm_parts, ',v[96],')',if(v[59],' AND code IS NULL',''),' AS ordinary
-FROM sm_counts_bins_buckets AS b ',v[97],'b.sm_feature
+max(sm_number) AS high',v[84],'coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[89],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[91],v[92],list_aggr([concat(', ',x2) for x2 in if(v[59],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[93]],'string_agg',''),'),
+',if(v[95],concat('sm_counts_bins_masses AS (
+SELECT b.*, sm_parts, ',v[97],')',if(v[59],' AND code IS NULL',''),' AS ordinary
+FROM sm_counts_bins_buckets AS b ',v[98],'b.sm_feature
 ),
-sm_counts_bins_offsets ',v[102],'ordinary ORDER BY low ',v[103],v[101],', ordinary) AS all_n
+sm_counts_bins_offsets ',v[103],'ordinary ORDER BY low ',v[104],v[102],', ordinary) AS all_n
 FROM sm_counts_bins_masses
 ),
-sm_counts_bins_marked ',v[98],'ordinary AND low < high
-AND ',v[106],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[106],'THEN ',v[104],v[107],'sm_parts - 1) END AS inside
+sm_counts_bins_marked ',v[99],'ordinary AND low < high
+AND ',v[107],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[107],'THEN ',v[105],v[108],'sm_parts - 1) END AS inside
 FROM sm_counts_bins_offsets
 ),
 sm_counts_bins_crossed ',v[66],'
@@ -6263,111 +6289,111 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[84],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[88],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+c.sm_feature',v[84],'coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[89],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[59],concat(v[82],' IS NULL THEN CASE WHEN ',v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END END'),concat(v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END')),v[89],v[108]) for x1,i1 in v[92]],'string_agg',''),'),
+SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[59],concat(v[82],' IS NULL THEN CASE WHEN ',v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END END'),concat(v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END')),v[90],v[109]) for x1,i1 in v[93]],'string_agg',''),'),
 '),'')),''),'sm_counts_bins_runs AS (
 SELECT CAST(NULL AS INTEGER) AS code, CAST(NULL AS DOUBLE) AS low, CAST(NULL AS DOUBLE) AS high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[70],v[94],v[70]),concat(v[109],'sm_feature, ',v[110],v[112],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[110],'inside, CASE WHEN inside IS NULL THEN low END
-',v[109],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
+',if(if(v[70],v[95],v[70]),concat(v[110],'sm_feature, ',v[111],v[113],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[111],'inside, CASE WHEN inside IS NULL THEN low END
+',v[110],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
 '),if(v[70],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[70],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[84],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+c.sm_feature',v[84],'CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[87],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[90],v[108]) for x1,i1 in v[92]],'string_agg',''),'    )
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[88],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[91],v[109]) for x1,i1 in v[93]],'string_agg',''),'    )
 '),''),'),
 sm_counts_bins_kinds AS (
 SELECT r.sm_feature, sm_parts, value, high, ',if(v[65],'coalesce(sm_codes[code], ',''),'CASE WHEN isfinite(low) OR isinf(low) THEN low END',if(v[65],')',''),' AS low,
 n AS n,
-CASE ',if(v[59],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[113],'''special''
-'),''),'WHEN value ',v[113],'''category''
-WHEN ',v[96],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[49],',
+CASE ',if(v[59],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[114],'''special''
+'),''),'WHEN value ',v[114],'''category''
+WHEN ',v[97],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[49],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_counts_bins_runs AS r ',v[97],'r.sm_feature
+FROM sm_counts_bins_runs AS r ',v[98],'r.sm_feature
 ),
-sm_counts_bins_ranked ',v[102],'kind ORDER BY low, n DESC
-',v[103],v[114],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[114],'<= ',v[115],' AS few_values',if(v[49],concat(',
-nth_value(n, ',(v[4]+1),v[114],'AS largest_pooled'),''),'
+sm_counts_bins_ranked ',v[103],'kind ORDER BY low, n DESC
+',v[104],v[115],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[115],'<= ',v[116],' AS few_values',if(v[49],concat(',
+nth_value(n, ',(v[4]+1),v[115],'AS largest_pooled'),''),'
 FROM sm_counts_bins_kinds
 ),
-sm_counts_bins_',if(v[49],'grouped','pooled'),' AS (',v[57],if(v[49],concat(v[118],'''other'' ELSE kind END AS kind,
-',v[118],'NULL ELSE value END AS value,
-count',v[119],'1 END) AS numerals,
-count(',v[117],'looks = ''word'' THEN 1 END) AS words,
-min',v[119],'value END) AS numeral,
-CASE WHEN count(',v[117],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[118],'n END) > max(all_n) THEN 1 END AS telling,
+sm_counts_bins_',if(v[49],'grouped','pooled'),' AS (',v[57],if(v[49],concat(v[119],'''other'' ELSE kind END AS kind,
+',v[119],'NULL ELSE value END AS value,
+count',v[120],'1 END) AS numerals,
+count(',v[118],'looks = ''word'' THEN 1 END) AS words,
+min',v[120],'value END) AS numeral,
+CASE WHEN count(',v[118],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[119],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
-'),if(v[93],concat('min(CASE WHEN abs(low) < ',v[120],') THEN low END) AS finite_low,
-max(CASE WHEN abs(high) < ',v[120],') THEN high END) AS finite_high,
-'),''),v[112],'sm_counts_bins_ranked
-GROUP BY 1, 2, 3, ',v[116],'special'' OR few_values THEN low END,
-',v[121],'least(greatest(floor(',v[115],' ',v[107],v[115],' - 1) END
+'),if(v[94],concat('min(CASE WHEN abs(low) < ',v[121],') THEN low END) AS finite_low,
+max(CASE WHEN abs(high) < ',v[121],') THEN high END) AS finite_high,
+'),''),v[113],'sm_counts_bins_ranked
+GROUP BY 1, 2, 3, ',v[117],'special'' OR few_values THEN low END,
+',v[122],'least(greatest(floor(',v[116],' ',v[108],v[116],' - 1) END
 ),
-',if(v[49],concat('sm_counts_bins_suspected ',v[98],'CASE WHEN sum(numerals',v[101],') > 20 AND sum(words',v[101],') = 0
-AND max(telling',v[101],') = 1 THEN min(numeral',v[101],') END AS suspect
+',if(v[49],concat('sm_counts_bins_suspected ',v[99],'CASE WHEN sum(numerals',v[102],') > 20 AND sum(words',v[102],') = 0
+AND max(telling',v[102],') = 1 THEN min(numeral',v[102],') END AS suspect
 FROM sm_counts_bins_grouped
 ),
 sm_counts_bins_pooled AS (
-SELECT s.* FROM sm_counts_bins_suspected AS s ',v[97],'s.sm_feature
+SELECT s.* FROM sm_counts_bins_suspected AS s ',v[98],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL
-',v[122],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
+',v[123],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
 '),''),'sm_counts_bins_',if(v[49],'neighbours','gaps'),' AS (
-SELECT b.*, sm_parts, sm_single, lag(high',v[99],'b.sm_feature, kind ORDER BY low) AS below,
-count(*',v[99],'b.sm_feature, kind) = 1 AS alone
-FROM sm_counts_bins_pooled AS b ',v[97],'b.sm_feature
+SELECT b.*, sm_parts, sm_single, lag(high',v[100],'b.sm_feature, kind ORDER BY low) AS below,
+count(*',v[100],'b.sm_feature, kind) = 1 AS alone
+FROM sm_counts_bins_pooled AS b ',v[98],'b.sm_feature
 ),
 ',if(v[49],concat('sm_counts_bins_gaps AS (',v[57],'kind, value, sm_parts, sm_single, alone, n',list_aggr([concat(',
-',v[60],'abs(',x1,v[61],'CAST(',x1,' AS REAL) AS VARCHAR',v[62],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[93],['finite_low','finite_high'],[]))],'string_agg',''),'
+',v[60],'abs(',x1,v[61],'CAST(',x1,' AS REAL) AS VARCHAR',v[62],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[94],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_counts_bins_neighbours
 ),
-'),''),'sm_counts_bins_starts AS (',v[57],v[123],'''category'' ELSE kind END AS kind,
-',v[123],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_counts_bins_starts AS (',v[57],v[124],'''category'' ELSE kind END AS kind,
+',v[124],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[93],concat('WHEN i = 1 ',v[124],v[125],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[126],'))
-WHEN abs(',v[128],'- ',v[126],')))
-<= ',v[125],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[128],'ELSE ',v[126]),concat('WHEN below IS NULL ',v[124],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[94],concat('WHEN i = 1 ',v[125],v[126],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[127],'))
+WHEN abs(',v[129],'- ',v[127],')))
+<= ',v[126],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[129],'ELSE ',v[127]),concat('WHEN below IS NULL ',v[125],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[129],') < 0
-THEN floor((below + low) / 2 * ',v[127],'-',v[129],')) + 0.501)
-/ ',v[127],'-',v[129],'))
-ELSE floor((below + low) / 2 / ',v[127],v[129],')) + 0.501)
-* ',v[127],v[129])),')) END END AS number,
+WHEN ',v[130],') < 0
+THEN floor((below + low) / 2 * ',v[128],'-',v[130],')) + 0.501)
+/ ',v[128],'-',v[130],'))
+ELSE floor((below + low) / 2 / ',v[128],v[130],')) + 0.501)
+* ',v[128],v[130])),')) END END AS number,
 0 AS sm_added, n
-FROM sm_counts_bins_gaps',if(v[93],concat(' ',v[130],v[68],') AS numbers (i)) AS parts'),''),'
-WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[93],concat(' AND (i = 1 OR (',v[131],'i <= sm_parts AND finite_low < finite_high))'),''),'
-',if(v[56],concat('UNION ALL',v[57],'kind, ',v[116],'special'' THEN value END,
-',if(v[49],concat(v[116],'special'' AND sm_single AND abs(number',v[61],'CAST(number AS REAL) AS VARCHAR',v[62],'number END, 0, 0
+FROM sm_counts_bins_gaps',if(v[94],concat(' ',v[131],v[68],') AS numbers (i)) AS parts'),''),'
+WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[94],concat(' AND (i = 1 OR (',v[132],'i <= sm_parts AND finite_low < finite_high))'),''),'
+',if(v[56],concat('UNION ALL',v[57],'kind, ',v[117],'special'' THEN value END,
+',if(v[49],concat(v[117],'special'' AND sm_single AND abs(number',v[61],'CAST(number AS REAL) AS VARCHAR',v[62],'number END, 0, 0
 '),'number, 0, 0
 '),'FROM sm_counts_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[57],v[132],'1, 0
-FROM sm_counts_bins_plans ',v[133],'sm_counts_bins_distinct AS (
-SELECT ',v[134],'min(value) AS value, min(sm_added) AS sm_added',v[111],'sm_counts_bins_starts AS s ',v[97],'s.sm_feature
-GROUP BY ',v[134],'CASE WHEN sm_worded THEN value END',v[135],'kind, value, sm_type ',v[136],', n,
-',v[121],'nullif(number, -',v[120],')) END AS lower,
-',v[121],'lead(number',v[101],', kind ORDER BY number) END AS upper',v[137],v[138],'other'' THEN 3 WHEN ''special',v[139],'END,
-number NULLS LAST, value) AS bin',v[137],v[140],'END,
-',v[121],'number END',v[141],'sm_counts_bins_distinct
+'),''),'UNION ALL',v[57],v[133],'1, 0
+FROM sm_counts_bins_plans ',v[134],'sm_counts_bins_distinct AS (
+SELECT ',v[135],'min(value) AS value, min(sm_added) AS sm_added',v[112],'sm_counts_bins_starts AS s ',v[98],'s.sm_feature
+GROUP BY ',v[135],'CASE WHEN sm_worded THEN value END',v[136],'kind, value, sm_type ',v[137],', n,
+',v[122],'nullif(number, -',v[121],')) END AS lower,
+',v[122],'lead(number',v[102],', kind ORDER BY number) END AS upper',v[138],v[139],'other'' THEN 3 WHEN ''special',v[140],'END,
+number NULLS LAST, value) AS bin',v[138],v[141],'END,
+',v[122],'number END',v[142],'sm_counts_bins_distinct
 ),
 '),concat('sm_counts_bins_stored AS (
 SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-CASE WHEN isfinite(CAST(s.lower ',v[95],'s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
-CASE WHEN isfinite(CAST(s.upper ',v[95],'s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
+CASE WHEN isfinite(CAST(s.lower ',v[96],'s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
+CASE WHEN isfinite(CAST(s.upper ',v[96],'s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
 CASE WHEN s.expression <> '''' AND f.expression IS NULL
@@ -6375,163 +6401,163 @@ THEN ''was fitted on the expression '' || s.expression || ''. Give it again amon
 WHEN sm_type = ''text'' AND s.kind = ''category'' AND regexp_matches(typeof(s.value), ''INT$|INTEGER$|FLOAT$|DOUBLE$|^DECIMAL'') AND coalesce(s.type, ''text'') = ''text''
 THEN ''has its categories as numbers, such as '' || s.value || '', which loses leading zeros. Load the column value as text.'' END AS problem
 FROM sm_counts_source_features AS f
-LEFT JOIN (FROM "sm binning" ',v[109],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
+LEFT JOIN (FROM "sm binning" ',v[110],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
 sm_counts_bins_compared AS (',v[57],'feature, bin, kind, value, type, problem, 
-',v[121],'CASE WHEN lag',v[143],'NULL
-THEN nullif(lower, -',v[120],')) ELSE coalesce(lower, ',v[120],')) END END AS lower,
-',v[121],'CASE WHEN lead',v[143],'NULL
-THEN nullif(upper, ',v[120],')) ELSE coalesce(upper, ',v[120],')) END END AS upper,
-lag(coalesce(upper, ',v[120],'))',v[101],v[142],'AS below,
-lead',v[143],'NULL AS is_last,
-count(*',v[101],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+',v[122],'CASE WHEN lag',v[144],'NULL
+THEN nullif(lower, -',v[121],')) ELSE coalesce(lower, ',v[121],')) END END AS lower,
+',v[122],'CASE WHEN lead',v[144],'NULL
+THEN nullif(upper, ',v[121],')) ELSE coalesce(upper, ',v[121],')) END END AS upper,
+lag(coalesce(upper, ',v[121],'))',v[102],v[143],'AS below,
+lead',v[144],'NULL AS is_last,
+count(*',v[102],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_counts_bins_stored
 ),
-sm_counts_bins_offered AS (',v[57],'feature',v[144],'type, 0 AS sm_added, CASE
-WHEN problem ',v[113],'problem
+sm_counts_bins_offered AS (',v[57],'feature',v[145],'type, 0 AS sm_added, CASE
+WHEN problem ',v[114],'problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[140],'END IS NULL
+WHEN ',v[141],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[131],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+WHEN ',v[132],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
 THEN ''breaks at bin '' || CAST(bin AS VARCHAR) || ''. Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[131],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[132],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_counts_bins_compared
-UNION ALL',v[57],'feature, 1000000 + i, ',v[132],'NULL, NULL, 1, NULL
-FROM sm_counts_source_features ',v[133],'sm_counts_bins_needed ',v[98],'min(sm_added',v[101],', kind) AS sm_lacking, min(problem',v[101],') AS sm_problem,
-max(type',v[101],') AS sm_stored_type
-FROM sm_counts_bins_offered',v[135],'bin, kind, lower, upper, value, sm_stored_type ',v[136],v[137],v[140],'END,
-lower NULLS FIRST',v[141],'sm_counts_bins_needed
+UNION ALL',v[57],'feature, 1000000 + i, ',v[133],'NULL, NULL, 1, NULL
+FROM sm_counts_source_features ',v[134],'sm_counts_bins_needed ',v[99],'min(sm_added',v[102],', kind) AS sm_lacking, min(problem',v[102],') AS sm_problem,
+max(type',v[102],') AS sm_stored_type
+FROM sm_counts_bins_offered',v[136],'bin, kind, lower, upper, value, sm_stored_type ',v[137],v[138],v[141],'END,
+lower NULLS FIRST',v[142],'sm_counts_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
-',v[122],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+',v[123],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-')),'sm_counts_tallies1_typed',v[146],v[147],v[148],v[149],v[150],v[151],v[152],'
+')),'sm_counts_tallies1_typed',v[147],v[148],v[149],v[150],v[151],'value) AS DOUBLE) ',v[87],'sm_',v[152],'
 FROM ',v[154],'),
-',if(v[145],concat('sm_counts_tallies1_typed ',v[155],'sm_counts_tallies1_typed_meant
+',if(v[146],concat('sm_counts_tallies1_typed ',v[155],'sm_counts_tallies1_typed_meant
 ),
 '),''),'sm_counts_tallies1_lookups ',v[66],v[57],'sm_worded,
 ',v[156],'
 FROM sm_counts_tallies1_typed ',v[157],if(v[70],concat('sm_counts_tallies1_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[158],v[161],v[91],v[83],v[162],v[163],v[164],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[158],v[161],v[92],v[83],v[162],v[163],'p.*, CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
 ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[90],v[161],v[108]) for x1,i1 in v[92]],'string_agg',''),'),
+CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[91],v[161],v[109]) for x1,i1 in v[93]],'string_agg',''),'),
 '),''),'sm_counts_tallies1 AS (
-',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[165],v[167],v[168],v[169],v[170],v[173],v[174],v[161],v[91],v[83],v[162],v[163],v[164],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number
+',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[164],v[166],v[167],v[168],v[169],v[172],v[173],v[161],v[92],v[83],v[162],v[163],'p.*, coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' ',v[87],'sm_number
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[90],v[161],v[108]) for x1,i1 in v[92]],'string_agg','')),''),if(v[70],concat(v[175],v[167],v[176],v[177],v[178],'END) < 9e15
-THEN ',v[166],'sm_numbers, ',v[177],v[178],v[179],v[171],'CASE WHEN ',v[177],v[178],'END >= sm_edges[',v[172],v[180],v[122],v[181],v[182],v[100],v[111],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
+CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[91],v[161],v[109]) for x1,i1 in v[93]],'string_agg','')),''),if(v[70],concat(v[174],v[166],v[175],v[176],v[177],'END) < 9e15
+THEN ',v[165],'sm_numbers, ',v[176],v[177],v[178],v[170],'CASE WHEN ',v[176],v[177],'END >= sm_edges[',v[171],v[179],v[123],v[180],v[181],v[101],v[112],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 sm_counts_totals1 AS (
-SELECT ',v[182],v[183],v[83],'sm_rows',list_aggr(v[185][1],'string_agg',''),'
+SELECT ',v[181],v[182],v[83],'sm_rows',list_aggr(v[184][1],'string_agg',''),'
 ),
-',if(v[187],'',concat('sm_counts_tallies2_typed',v[146],v[147],v[148],v[149],v[150],v[151],v[152],'
+',if(v[186],'',concat('sm_counts_tallies2_typed',v[147],v[148],v[149],v[150],v[151],'value) AS DOUBLE) ',v[87],'sm_',v[152],'
 FROM sm_counts_bins AS b JOIN sm_counts_reference_features ',v[153],'),
-',if(v[145],concat('sm_counts_tallies2_typed ',v[155],'sm_counts_tallies2_typed_meant
+',if(v[146],concat('sm_counts_tallies2_typed ',v[155],'sm_counts_tallies2_typed_meant
 ),
 '),''),'sm_counts_tallies2_lookups ',v[66],v[57],'sm_worded,
 ',v[156],'
 FROM sm_counts_tallies2_typed ',v[157],if(v[70],concat('sm_counts_tallies2_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[158],v[188],v[91],v[83],v[162],v[189],v[164],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[158],v[187],v[92],v[83],v[162],v[188],'p.*, CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[87],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[90],v[188],v[108]) for x1,i1 in v[92]],'string_agg',''),'),
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[88],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[91],v[187],v[109]) for x1,i1 in v[93]],'string_agg',''),'),
 '),''),'sm_counts_tallies2 AS (
-',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[165],v[167],v[168],v[169],v[170],v[173],v[174],v[188],v[91],v[83],v[162],v[189],v[164],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[88],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[90],v[188],v[108]) for x1,i1 in v[92]],'string_agg','')),''),if(v[70],concat(v[175],v[167],v[176],v[177],v[178],'END) < 9e15
-THEN ',v[166],'sm_numbers, ',v[177],v[178],v[179],v[171],'CASE WHEN ',v[177],v[178],'END >= sm_edges[',v[172],v[180],v[122],v[181],v[190],v[100],v[111],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
+',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[164],v[166],v[167],v[168],v[169],v[172],v[173],v[187],v[92],v[83],v[162],v[188],'p.*, coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[89],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[91],v[187],v[109]) for x1,i1 in v[93]],'string_agg','')),''),if(v[70],concat(v[174],v[166],v[175],v[176],v[177],'END) < 9e15
+THEN ',v[165],'sm_numbers, ',v[176],v[177],v[178],v[170],'CASE WHEN ',v[176],v[177],'END >= sm_edges[',v[171],v[179],v[123],v[180],v[189],v[101],v[112],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 ')),'sm_counts_totals2 AS (
-SELECT ',v[190],v[183],v[83],'sm_reference',list_aggr(v[185][2],'string_agg',''),'
+SELECT ',v[189],v[182],v[83],'sm_reference',list_aggr(v[184][2],'string_agg',''),'
 ),
 sm_counts_joined AS (
-SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[159]],'string_agg',''),'b.',v[54],'expression, b.slot',v[144],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[13] AND v[41]),' sm_merged,',''),'
+SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[159]],'string_agg',''),'b.',v[54],'expression, b.slot',v[145],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[13] AND v[41]),' sm_merged,',''),'
 coalesce(c1.n, 0) AS n, coalesce(t1.n, 0) AS all_n,
-coalesce(',if(v[187],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
+coalesce(',if(v[186],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
 t1.excluded
-FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[154],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[192][1],'string_agg',''),'
-LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[186],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'t2.',x1,v[191],x1) for x1,i1 in v[160]],'string_agg',''),'
-',if(v[187],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[192][2],'string_agg',''),'
+FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[154],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[191][1],'string_agg',''),'
+LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[185],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'t2.',x1,v[190],x1) for x1,i1 in v[160]],'string_agg',''),'
+',if(v[186],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[191][2],'string_agg',''),'
 ')),'),
-sm_counts_summed ',v[98],'sum(n + reference_n',v[101],v[193],') AS sm_seen
+sm_counts_summed ',v[99],'sum(n + reference_n',v[102],v[192],') AS sm_seen
 FROM sm_counts_joined
 ),
 sm_counts AS (
 SELECT * FROM sm_counts_summed
 WHERE CASE WHEN NOT coalesce(abs(sm_seen - all_n - all_reference_n) <= sm_seen * 1e-9, FALSE)
-',v[122],'''the source changed between two reads (a count became '' || CAST(sm_seen AS VARCHAR)
+',v[123],'''the source changed between two reads (a count became '' || CAST(sm_seen AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = 0
 ),
-sm_parts_masses ',v[98],'sum(n',v[101],', bin',v[193],') AS first_mass,
-sum(reference_n',v[101],', bin',v[193],') AS second_mass
+sm_parts_masses ',v[99],'sum(n',v[102],', bin',v[192],') AS first_mass,
+sum(reference_n',v[102],', bin',v[192],') AS second_mass
 FROM sm_counts
 ),
 sm_parts_shares AS (
 SELECT *,
 CASE WHEN first_mass = 0 AND second_mass > 0 AND all_n > 0
 THEN least(CAST(''',v[6],''' AS DOUBLE) / (all_n), second_mass / all_reference_n / 2)
-ELSE (first_mass',v[105],'END AS first_whole,
-CASE WHEN second_mass = 0 AND first_mass ',v[194],'0
+ELSE (first_mass',v[106],'END AS first_whole,
+CASE WHEN second_mass = 0 AND first_mass ',v[193],'0
 THEN least(CAST(''',v[6],''' AS DOUBLE) / (all_reference_n), first_mass / all_n / 2)
 ELSE (second_mass) / nullif(all_reference_n, 0) END AS second_whole,
-all_n ',v[194],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
+all_n ',v[193],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
 FROM sm_parts_masses
 ),
 sm_parts_ratios AS (
 SELECT *,
-first_whole * coalesce((n) / nullif(first_mass, 0), ',v[195],'0) AS first_share,
-second_whole * coalesce(',v[195],'(n) / nullif(first_mass, 0), 0) AS second_share,
+first_whole * coalesce((n) / nullif(first_mass, 0), ',v[194],'0) AS first_share,
+second_whole * coalesce(',v[194],'(n) / nullif(first_mass, 0), 0) AS second_share,
 ln(nullif(first_whole, 0) / nullif(second_whole, 0)) AS log_ratio
 FROM sm_parts_shares
 ),
-sm_parts ',v[98],'CASE WHEN all_n ',v[194],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
+sm_parts ',v[99],'CASE WHEN all_n ',v[193],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
 FROM sm_parts_ratios
 ),
 sm_sums AS (
-SELECT ',v[182],v[54],'sum(part) AS divergence, count(DISTINCT CASE WHEN n + reference_n > 0 THEN bin END) AS bins,
+SELECT ',v[181],v[54],'sum(part) AS divergence, count(DISTINCT CASE WHEN n + reference_n > 0 THEN bin END) AS bins,
 max(all_n) AS first_total, max(all_reference_n) AS second_total, max(excluded) AS excluded,
 max(1 / (1 / nullif(all_n, 0)
 + 1 / nullif(all_reference_n, 0))) AS information,
-(sum(',v[116],'missing'' THEN n + reference_n ELSE 0 END)) / nullif(max(all_n + all_reference_n), 0) AS missing_rate
+(sum(',v[117],'missing'' THEN n + reference_n ELSE 0 END)) / nullif(max(all_n + all_reference_n), 0) AS missing_rate
 FROM sm_parts
-GROUP BY ',v[182],'sm_feature, feature
+GROUP BY ',v[181],'sm_feature, feature
 ),
-sm_tested_terms ',v[98],'sqrt(abs(divergence * information)) AS root
+sm_tested_terms ',v[99],'sqrt(abs(divergence * information)) AS root
 FROM sm_sums CROSS JOIN unnest(generate_series(0, CAST(floor(greatest(bins - 1, 1) / 2e0) AS INTEGER))) AS counted (i)
 ),
-sm_tested_logs ',v[98],'sum(CASE WHEN i = 0 THEN ',v[196],'* (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
-ELSE 2 * ln(greatest(root, 1e-100)) - ln(CAST(2 * i + ',v[196],'AS DOUBLE)) END)
-OVER (',v[197],if((len(v[184])>0),' ',''),'ORDER BY i) AS tail_log
+sm_tested_logs ',v[99],'sum(CASE WHEN i = 0 THEN ',v[195],'* (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
+ELSE 2 * ln(greatest(root, 1e-100)) - ln(CAST(2 * i + ',v[195],'AS DOUBLE)) END)
+OVER (',v[196],if((len(v[183])>0),' ',''),'ORDER BY i) AS tail_log
 FROM sm_tested_terms
 ),
-sm_tested ',v[98],'CASE WHEN root ',v[113],'least(1,
-sum(CASE WHEN 2 * i + 2 <= greatest(bins - 1, 1) AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[184])>1),'
-',''),' OVER (',v[197],')
-+ 2 * ',v[196],'* CASE WHEN root > 37 THEN 0 WHEN root < -37 THEN 1 ELSE (1 - sign(root)) / 2 + sign(root) * (
+sm_tested ',v[99],'CASE WHEN root ',v[114],'least(1,
+sum(CASE WHEN 2 * i + 2 <= greatest(bins - 1, 1) AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[183])>1),'
+',''),' OVER (',v[196],')
++ 2 * ',v[195],'* CASE WHEN root > 37 THEN 0 WHEN root < -37 THEN 1 ELSE (1 - sign(root)) / 2 + sign(root) * (
 CAST(CASE WHEN abs(root) < 7.4 THEN 1 ELSE 0 END AS DOUBLE) / (1 + exp(7.404804896930611e0 * abs(root)))
 + 0.2700948948471318e0 * abs(root) * exp(-root * root / 2) * (
-exp(-0.09e0) / (0.18e0 ',v[198],'0.81e0) / (1.62e0 ',v[198],'2.25e0) / (4.5e0 + root * root)
-+ exp(-4.41e0) / (8.82e0 ',v[198],'7.29e0) / (14.58e0 ',v[198],'10.89e0) / (21.78e0 + root * root)
-+ exp(-15.21e0) / (30.42e0 ',v[198],'20.25e0) / (40.5e0 ',v[198],'26.01e0) / (52.02e0 + root * root))) END
+exp(-0.09e0) / (0.18e0 ',v[197],'0.81e0) / (1.62e0 ',v[197],'2.25e0) / (4.5e0 + root * root)
++ exp(-4.41e0) / (8.82e0 ',v[197],'7.29e0) / (14.58e0 ',v[197],'10.89e0) / (21.78e0 + root * root)
++ exp(-15.21e0) / (30.42e0 ',v[197],'20.25e0) / (40.5e0 ',v[197],'26.01e0) / (52.02e0 + root * root))) END
 ) END AS p_value FROM sm_tested_logs
 ),
-sm_result ',v[98],'divergence AS psi, second_total AS reference_n, first_total AS n,
+sm_result ',v[99],'divergence AS psi, second_total AS reference_n, first_total AS n,
 CASE WHEN divergence < 0.1 THEN ''stable'' WHEN divergence < 0.25 THEN ''moderate'' WHEN divergence >= 0.25 THEN ''major'' END AS shift,
 CASE WHEN first_total = 0 OR second_total = 0 THEN ''no rows'' END AS note
 FROM sm_tested WHERE i = 0
 )
-SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[199],lower(x1)),'_group','')),'"','""'),'",
-') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if(((x2='excluded') OR ((x2='reference_n') OR (x2='n'))),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[200])),'',',
-')) for x1,i1 in [v[199][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[200]]],'string_agg',''),'
+SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[198],lower(x1)),'_group','')),'"','""'),'",
+') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if(((x2='excluded') OR ((x2='reference_n') OR (x2='n'))),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[199])),'',',
+')) for x1,i1 in [v[198][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[199]]],'string_agg',''),'
 FROM sm_result
-',if((len(if(v[201],v[18],v[202]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(if(if(v[201],v[201],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[202]],'string_agg',''),'
+',if((len(if(v[200],v[18],v[201]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(if(if(v[200],v[200],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[201]],'string_agg',''),'
 '),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],try_cast(v[2] AS INT8),'sqlmetrics: max_categories is ',try_cast("zero_count"::TEXT AS DOUBLE),'sqlmetrics: zero_count is ','. Give it in quotes, as text.',v[3],(v[3] ISNULL),v[4],(NOT v[5]),v[6],v[7],'sqlmetrics: without a connection the ',v[8],v[9],v[10],v[11],((v[11]<0) OR (v[11]>2000)),'sqlmetrics: by names ',' columns. Give from 0 to 2,000 in one call.','sqlmetrics: by names a column twice: ','. Give each once.',v[12],((v[12]<0) OR (v[12]>2000)),'. Give a whole number from 1 to 1,000.',v[13],v[14],v[15],v[16],v[17],v[18],(NOT v[18]),(len(list_filter(v[16],lambda x1,i1:(list_position(v[16],v[16][i1])=i1)))<v[17]),(NOT list_has(v[16],'unknown_while_parsing')),'", which is not among the features. Correct it or leave it out.',v[19],v[20],v[21],(v[21]='monotone'),v[22],v[23],'MATERIALIZED (
 SELECT
 ',v[24],list_aggr(v[24][2],'string_agg',''),if(v[4],'',concat(if(v[5],concat('"',v[25],'"'),concat('CAST(date_trunc(''',if((v[8]='week'),'week',concat(v[8])),''', CASE WHEN typeof("',v[25],'") LIKE ''%ZONE''
@@ -6546,47 +6572,47 @@ FROM (SELECT unnest([',v[27],list_aggr(v[28][1],'string_agg',''),']) AS f FROM (
 FROM sm_counts_reference_features AS f',v[31],v[32],v[33],v[34],concat('abs(number',v[33],'number ',v[35],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[36],v[37],v[38],v[39],v[40],(len(v[40])>0),'WHEN regexp_full_match(typeof(sm_x','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
 ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[41],v[42],v[43],row('sm_bucket',concat('CASE WHEN ',v[42],v[43],' - (',v[41],') * ',v[43],' - ',v[41],')) END')),if(v[36],concat('coalesce(',v[44],', ',v[45],')'),v[44]),v[46],concat(v[46],'(
-SELECT sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[47],concat(' END AS sm_number',v[47]),v[48],concat('sm_worded) AS p
-) AS c',v[48]),'c.sm_feature',[v[40][if(x1<0,x1,x1+1):if((x1+v[49])<0,(x1+v[49])-1,(x1+v[49]))] for x1 in range(0,v[17],greatest(v[49],1))],v[50],(v[51] AND (v[13] OR v[52])),v[54],concat('low ',v[53],'CAST(low ',v[54],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[55],v[56],v[57],v[58],concat(v[55],'CAST(sum(CAST(n AS BIGINT)',v[58],', '),'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
-sum(n',v[59],v[60],concat(concat('(',v[59],'* (cum_n - n',v[60],'+ -1e-9), 0), sm_parts - 1)
-<> ',v[59],'* (cum_n',v[60],'+ 1e-9), 0), sm_parts - 1)
-OR count(CASE WHEN n > 0 THEN 1 END'),v[58],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[60],'+ 1e-10), 0), '),'c.sm_feature, 1
-','UNION ALL BY NAME SELECT ',if(v[31],'code, ',''),v[61],concat('min(low) AS low, max(high) AS high',v[61]),v[62],concat(v[58],', kind ORDER BY low, n DESC
-ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[50],'0','sm_parts'),v[63],v[64],concat(v[64],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[64],'looks IN (''whole'', ''fraction'') THEN '),v[65],v[66],'THEN error(''sqlmetrics: '' || ',concat(v[63],'range'' AND alone AND low = high THEN '),concat('THEN -',v[65],') ELSE CASE WHEN '),concat(v[67],') '),v[68],v[69],concat(concat('floor(',v[68],'))
-* '),v[70],') + 0.5)
-/ ',v[70],')
-'),'floor(log10((low - below) * 0.499)',v[71],v[72],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[71],'2) AS numbers (i)) AS spare
+SELECT sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[47],v[48],concat(' ',v[47],'sm_number',v[48]),v[49],concat('sm_worded) AS p
+) AS c',v[49]),'c.sm_feature',[v[40][if(x1<0,x1,x1+1):if((x1+v[50])<0,(x1+v[50])-1,(x1+v[50]))] for x1 in range(0,v[17],greatest(v[50],1))],v[51],(v[52] AND (v[13] OR v[53])),v[55],concat(concat('low ',v[54],'CAST(low '),v[55],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[56],v[57],v[58],v[59],concat(v[56],'CAST(sum(CAST(n AS BIGINT)',v[59],', '),'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
+sum(n',v[60],v[61],concat(concat('(',v[60],'* (cum_n - n',v[61],'+ -1e-9), 0), sm_parts - 1)
+<> ',v[60],'* (cum_n',v[61],'+ 1e-9), 0), sm_parts - 1)
+OR count(CASE WHEN n > 0 THEN 1 END'),v[59],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[61],'+ 1e-10), 0), '),'c.sm_feature, 1
+','UNION ALL BY NAME SELECT ',if(v[31],'code, ',''),v[62],concat('min(low) AS low, max(high) AS high',v[62]),v[63],concat(v[59],', kind ORDER BY low, n DESC
+ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[51],'0','sm_parts'),v[64],v[65],concat(v[65],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[65],'looks IN (''whole'', ''fraction'') THEN '),v[66],v[67],'THEN error(''sqlmetrics: '' || ',concat(v[64],'range'' AND alone AND low = high THEN '),concat('THEN -',v[66],') ELSE CASE WHEN '),concat(v[68],') '),v[69],v[70],concat(concat('floor(',v[69],'))
+* '),v[71],') + 0.5)
+/ ',v[71],')
+'),'floor(log10((low - below) * 0.499)',v[72],v[73],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[72],'2) AS numbers (i)) AS spare
 ),
 '),concat('s.',v[29],'sm_type, kind, number, '),concat('
 ),
 sm_counts_bins ',v[37],v[30]),'AS type, sm_added, 0 AS sm_by_meaning',concat(',
-row_number(',v[56],'sm_feature ORDER BY
-'),v[73],v[74],concat(v[73],'special'' THEN 3 WHEN ''other',v[74]),', length(value), value) AS slot
-FROM ',v[75],concat('(bin',v[58],v[75],'IS '),', bin, kind, lower, upper, value, ',v[76],if(v[76],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[76],'bound','edge'),',
-coalesce(CASE lower(trim(value)) WHEN ''true',v[77],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[76],'meant','exact'),v[78],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[78]),concat(v[55],v[79],'sm_bound',v[33],'sm_bound AS REAL',v[34],'sm_bound END AS sm_edge,
-',v[79],'sm_meant',v[33],'sm_meant AS REAL',v[34],'sm_meant END AS sm_exact
+row_number(',v[57],'sm_feature ORDER BY
+'),v[74],v[75],concat(v[74],'special'' THEN 3 WHEN ''other',v[75]),', length(value), value) AS slot
+FROM ',v[76],concat('(bin',v[59],v[76],'IS '),', bin, kind, lower, upper, value, ',v[77],if(v[77],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[77],'bound','edge'),',
+coalesce(CASE lower(trim(value)) WHEN ''true',v[78],if(v[77],'meant','exact'),v[79],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[79]),concat(v[56],v[80],'sm_bound',v[33],'sm_bound AS REAL',v[34],'sm_bound END AS sm_edge,
+',v[80],'sm_meant',v[33],'sm_meant AS REAL',v[34],'sm_meant END AS sm_exact
 FROM '),list_aggr([concat(if((i1=1),'',',
-'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[76],if(v[80],[v[81],v[82],v[83],v[85],v[86],v[87],row('sm_widened',concat('array_agg(',v[63],'special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[33],'sm_exact ',v[35],'sm_exact END ELSE sm_exact END ',v[84])),v[88],v[89],v[90]],[v[81],v[82],v[83],v[85],v[86],v[87],v[88],v[89],v[90]]),[v[81],v[82],v[83],v[86],v[87],v[88],v[89],v[90]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
+'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[77],if(v[81],[v[82],v[83],v[84],v[86],v[87],v[88],row('sm_widened',concat('array_agg(',v[64],'special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[33],'sm_exact ',v[35],'sm_exact END ELSE sm_exact END ',v[85])),v[89],v[90],v[91]],[v[82],v[83],v[84],v[86],v[87],v[88],v[89],v[90],v[91]]),[v[82],v[83],v[84],v[87],v[88],v[89],v[90],v[91]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
 ),
 ','SELECT sm_text AS sm_text,
-',v[91],v[92],list_aggr(v[93][1],'string_agg',''),'(
-SELECT ',list_aggr(v[93][2],'string_agg',''),'p.*, CASE','SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ',v[94],concat('THEN sm_missing
-WHEN sm_misfit ',v[62],'error(''sqlmetrics: '' || sm_name || '', but its bins are of the type ''
+',v[92],v[93],list_aggr(v[94][1],'string_agg',''),'(
+SELECT ',list_aggr(v[94][2],'string_agg',''),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ',v[95],concat('THEN sm_missing
+WHEN sm_misfit ',v[63],'error(''sqlmetrics: '' || sm_name || '', but its bins are of the type ''
 || sm_misfit || ''. Cast it to that type.'')
-ELSE ',v[94]),'sm_numbers, sm_number),',if(v[80],concat(' sm_ranges + ',v[45],','),''),'
-CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[99],v[100],if(((if(v[6],v[39],1000)-1)<=9),concat('
-',v[95],'5',v[96],'7',v[96],'8] THEN ',v[95],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[95],'6] THEN 6 ELSE 5 ',v[97],'2',v[96],'3] THEN ',v[95],'4] THEN 4 ELSE 3 END ',v[98],'END'),concat('CASE WHEN sm_edges[16] IS NULL THEN 
-',v[95],'8',v[96],'12',v[96],'14] THEN ',v[95],'15] THEN 15 ELSE 14 END ELSE ',v[95],'13] THEN 13 ELSE 12 ',v[97],'10] THEN ',v[95],'11] THEN 11 ELSE 10 END ELSE ',v[95],'9] THEN 9 ELSE 8 END ',v[97],'4',v[96],'6] THEN ',v[95],'7] THEN 7 ELSE 6 END ELSE ',v[95],'5] THEN 5 ELSE 4 ',v[97],'2] THEN ',v[95],'3] THEN 3 ',v[98],'END END
-ELSE ',v[99],v[95],v[100])),' END) END AS slot,
+ELSE ',v[95]),'sm_numbers, sm_number),',if(v[81],concat(' sm_ranges + ',v[45],','),''),'
+CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[100],v[101],if(((if(v[6],v[39],1000)-1)<=9),concat('
+',v[96],'5',v[97],'7',v[97],'8] THEN ',v[96],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[96],'6] THEN 6 ELSE 5 ',v[98],'2',v[97],'3] THEN ',v[96],'4] THEN 4 ELSE 3 END ',v[99],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[96],'16',v[97],'24',v[97],'28',v[97],'30] THEN ',v[96],'31] THEN 31 ELSE 30 END ELSE ',v[96],'29] THEN 29 ELSE 28 ',v[98],'26] THEN ',v[96],'27] THEN 27 ELSE 26 END ELSE ',v[96],'25] THEN 25 ELSE 24 END ',v[98],'20',v[97],'22] THEN ',v[96],'23] THEN 23 ELSE 22 END ELSE ',v[96],'21] THEN 21 ELSE 20 ',v[98],'18] THEN ',v[96],'19] THEN 19 ELSE 18 END ELSE ',v[96],'17] THEN 17 ELSE 16 END END ',v[98],'8',v[97],'12',v[97],'14] THEN ',v[96],'15] THEN 15 ELSE 14 END ELSE ',v[96],'13] THEN 13 ELSE 12 ',v[98],'10] THEN ',v[96],'11] THEN 11 ELSE 10 END ELSE ',v[96],'9] THEN 9 ELSE 8 END ',v[98],'4',v[97],'6] THEN ',v[96],'7] THEN 7 ELSE 6 END ELSE ',v[96],'5] THEN 5 ELSE 4 ',v[98],'2] THEN ',v[96],'3] THEN 3 ',v[99],'END END END
+ELSE ',v[100],v[96],v[101])),' END) END AS slot,
 ','UNION ALL SELECT CASE WHEN sm_text IS NULL ','sm_texts, sm_text),
-CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[77],'sm_text) AS DOUBLE) '),'END),
+CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[78],'sm_text) AS DOUBLE) '),'END),
 CASE WHEN sm_ranges > 0 THEN 1 + ',')
 WHEN sm_ranges > 0 ','sm_name || '', such as "'' || sm_text
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[91]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',v[101],v[102],v[103],((v[6] AND (v[51] AND v[52])) AND (NOT v[103])),list_aggr(v[93][3],'string_agg',''),list_aggr(v[93][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[92]],'string_agg',''),v[104],[[concat(x1[1],x2,v[104],x2) for x2 in x1[2]] for x1 in [row('
-AND c1.',v[91]),row('
-AND c2.',v[92])]],list_aggr([concat(', ',x1) for x1 in v[91]],'string_agg',''),'> 0 AND all_reference_n > ','(reference_n) / nullif(second_mass, 0), ','mod(greatest(bins - 1, 1), 2) ',list_aggr(v[102][3],'string_agg',''),'+ root * root) + exp(-',v[105],range(0,len(v[105]),greatest(4,1)),(len(v[10])>0),(if(v[4],[],[concat(if(v[5],'sm_result.period','period'),' NULLS LAST')])||[v[57]])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[92]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',v[102],v[103],v[104],((v[6] AND (v[52] AND v[53])) AND (NOT v[104])),list_aggr(v[94][3],'string_agg',''),list_aggr(v[94][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[93]],'string_agg',''),v[105],[[concat(x1[1],x2,v[105],x2) for x2 in x1[2]] for x1 in [row('
+AND c1.',v[92]),row('
+AND c2.',v[93])]],list_aggr([concat(', ',x1) for x1 in v[92]],'string_agg',''),'> 0 AND all_reference_n > ','(reference_n) / nullif(second_mass, 0), ','mod(greatest(bins - 1, 1), 2) ',list_aggr(v[103][3],'string_agg',''),'+ root * root) + exp(-',v[106],range(0,len(v[106]),greatest(4,1)),(len(v[10])>0),(if(v[4],[],[concat(if(v[5],'sm_result.period','period'),' NULLS LAST')])||[v[58]])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
 ') for x2,i2 in x1[2]] for x1 in [row('" AS sm_g',v[6]),row('" AS sm_x',v[10]),row('" AS sm_g',v[5])]],replace(("period"::TEXT),'"','""'),v[17],v[18],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
 row(',v[19]),row(',
 ','(',v[19])]],'sm_feature, feature, ','
@@ -6594,7 +6620,7 @@ SELECT sm_feature, ',(len(flatten([if((x1[2]='special'),[row(x1[1],x1[2],x1[3])]
 THEN CAST(CAST(',v[21],concat('AS REAL',v[21]),v[22],'AS MATERIALIZED (',v[23],v[24],[row(x1[1],x1[2],x1[3],x1[4],x1[5]) for x1 in v[16]],v[25],concat('abs(',v[25],')) >= 9.7453140114e288 THEN ',v[25],')
 ELSE ',v[25],') * '),if((v[24]>40),'4398046511105',if((v[11]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',',
 CAST(count(sm_bad) AS DOUBLE) AS n
-FROM ','
+FROM ','END, CAST(''NaN'' AS DOUBLE)) AS ','
 FROM sm_reference
 CROSS JOIN (FROM ','
 WHERE sm_bad IS NOT NULL GROUP BY ',(try_cast(floor(v[11]/16) AS INT8)+2),v[26],(NOT v[26]),(NOT v[23]),v[27],'AS DOUBLE)) OR isinf(CAST(','AS (
@@ -6614,12 +6640,14 @@ sm_rows_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT ')
 ')),v[51],'source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),'),
-sm_rows_guards ',v[55],'source',v[56],'sm_rows_read ',v[57],'sm_rows ',v[58],'sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows_guards ',v[55],'source',v[56],'sm_rows_read ',v[57],'sm_rows ',v[58],'sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_reference_read AS ',if(regexp_matches("reference",'(?i)[.](csv|tsv|json)'),'','NOT '),v[45],list_aggr(v[46][3],'string_agg',''),v[47],v[51],'reference"
 ',if(((NOT v[11]) AND (NOT (v[59]=''))),concat('WHERE ',v[59],'
 '),''),'),
-sm_reference_guards ',v[55],'reference',v[56],'sm_reference_read ',v[57],'sm_reference ',v[58],'sm_reference_read WHERE (SELECT passed FROM sm_reference_guards)
+sm_reference_guards ',v[55],'reference',v[56],'sm_reference_read ',v[57],'sm_reference ',v[58],'sm_reference_read
+WHERE (SELECT passed FROM sm_reference_guards)
 ),
 sm_counts_source_features AS (
 ',if(v[60],concat(v[61],v[63],v[64],'sm_rows ON FALSE)
@@ -6656,19 +6684,19 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[70],[v[91],row('code',v[92])],[v[91]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[94],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[98],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[100],v[101],list_aggr([concat(', ',x2) for x2 in if(v[70],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[102]],'string_agg',''),'),
-',if(v[104],concat('sm_counts_bins_masses AS (
-SELECT b.*, sm_parts, low ',v[105],v[106],')',if(v[70],' AND code IS NULL',''),' AS ordinary
-FROM sm_counts_bins_buckets AS b ',v[107],'b.sm_feature
+max(sm_number) AS high',v[95],'coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[99],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[101],v[102],list_aggr([concat(', ',x2) for x2 in if(v[70],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[103]],'string_agg',''),'),
+',if(v[105],concat('sm_counts_bins_masses AS (
+SELECT b.*, sm_parts, low ',v[106],v[107],')',if(v[70],' AND code IS NULL',''),' AS ordinary
+FROM sm_counts_bins_buckets AS b ',v[108],'b.sm_feature
 ),
-sm_counts_bins_offsets ',v[111],'ordinary ORDER BY low ',v[112],v[110],', ordinary) AS all_n
+sm_counts_bins_offsets ',v[112],'ordinary ORDER BY low ',v[113],v[111],', ordinary) AS all_n
 FROM sm_counts_bins_masses
 ),
-sm_counts_bins_marked ',v[108],'ordinary AND low < high
-AND ',v[115],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[115],'THEN ',v[113],v[116],'sm_parts - 1) END AS inside
+sm_counts_bins_marked ',v[109],'ordinary AND low < high
+AND ',v[116],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[116],'THEN ',v[114],v[117],'sm_parts - 1) END AS inside
 FROM sm_counts_bins_offsets
 ),
 sm_counts_bins_crossed ',v[52],'unnest(list(few), max_depth := 2) FROM (SELECT sm_feature, sm_bucket FROM sm_counts_bins_marked WHERE reopen) AS few
@@ -6678,106 +6706,106 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[94],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[98],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+c.sm_feature',v[95],'coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[99],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[70],concat(v[92],' IS NULL THEN CASE WHEN ',v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END END'),concat(v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END')),v[99],v[117]) for x1,i1 in v[102]],'string_agg',''),'),
+SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[70],concat(v[92],' IS NULL THEN CASE WHEN ',v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END END'),concat(v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END')),v[100],v[118]) for x1,i1 in v[103]],'string_agg',''),'),
 '),'')),''),'sm_counts_bins_runs AS (
 SELECT CAST(NULL AS INTEGER) AS code, CAST(NULL AS DOUBLE) AS low, CAST(NULL AS DOUBLE) AS high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[80],v[104],v[80]),concat(v[118],v[119],v[120],v[121],v[122],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[120],'inside, CASE WHEN inside IS NULL THEN low END
-',v[118],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
+',if(if(v[80],v[105],v[80]),concat(v[119],v[120],v[121],v[122],v[123],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[121],'inside, CASE WHEN inside IS NULL THEN low END
+',v[119],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
 '),if(v[80],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[80],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[94],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+c.sm_feature',v[95],'CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[97],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[100],v[117]) for x1,i1 in v[102]],'string_agg',''),'    )
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[98],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[101],v[118]) for x1,i1 in v[103]],'string_agg',''),'    )
 '),''),'),
 sm_counts_bins_kinds AS (
 SELECT r.sm_feature, sm_parts, value, high, ',if(v[76],'coalesce(sm_codes[code], ',''),'CASE WHEN isfinite(low) OR isinf(low) THEN low END',if(v[76],')',''),' AS low,
 n AS n,
-CASE ',if(v[70],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[123],'''special''
-'),''),'WHEN value ',v[123],'''category''
-WHEN low ',v[105],v[106],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[60],',
+CASE ',if(v[70],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[124],'''special''
+'),''),'WHEN value ',v[124],'''category''
+WHEN low ',v[106],v[107],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[60],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_counts_bins_runs AS r ',v[107],'r.sm_feature
+FROM sm_counts_bins_runs AS r ',v[108],'r.sm_feature
 ),
-sm_counts_bins_ranked ',v[111],'kind ORDER BY low, n DESC
-',v[112],v[124],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[124],'<= ',v[125],' AS few_values',if(v[60],concat(',
-nth_value(n, ',(v[4]+1),v[124],'AS largest_pooled'),''),'
+sm_counts_bins_ranked ',v[112],'kind ORDER BY low, n DESC
+',v[113],v[125],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[125],'<= ',v[126],' AS few_values',if(v[60],concat(',
+nth_value(n, ',(v[4]+1),v[125],'AS largest_pooled'),''),'
 FROM sm_counts_bins_kinds
 ),
-sm_counts_bins_',if(v[60],'grouped','pooled'),' AS (',v[68],if(v[60],concat(v[128],'''other'' ELSE kind END AS kind,
-',v[128],'NULL ELSE value END AS value,
-count',v[129],'1 END) AS numerals,
-count(',v[127],'looks = ''word'' THEN 1 END) AS words,
-min',v[129],'value END) AS numeral,
-CASE WHEN count(',v[127],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[128],'n END) > max(all_n) THEN 1 END AS telling,
+sm_counts_bins_',if(v[60],'grouped','pooled'),' AS (',v[68],if(v[60],concat(v[129],'''other'' ELSE kind END AS kind,
+',v[129],'NULL ELSE value END AS value,
+count',v[130],'1 END) AS numerals,
+count(',v[128],'looks = ''word'' THEN 1 END) AS words,
+min',v[130],'value END) AS numeral,
+CASE WHEN count(',v[128],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[129],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
-'),if(v[103],concat('min(CASE WHEN abs(low) < ',v[53],') THEN low END) AS finite_low,
+'),if(v[104],concat('min(CASE WHEN abs(low) < ',v[53],') THEN low END) AS finite_low,
 max(CASE WHEN abs(high) < ',v[53],') THEN high END) AS finite_high,
-'),''),v[121],v[122],'sm_counts_bins_ranked
-GROUP BY 1, 2, 3, ',v[126],'special'' OR few_values THEN low END,
-',v[130],'least(greatest(floor(',v[125],' ',v[116],v[125],' - 1) END
+'),''),v[122],v[123],'sm_counts_bins_ranked
+GROUP BY 1, 2, 3, ',v[127],'special'' OR few_values THEN low END,
+',v[131],'least(greatest(floor(',v[126],' ',v[117],v[126],' - 1) END
 ),
-',if(v[60],concat('sm_counts_bins_suspected ',v[108],'CASE WHEN sum(numerals',v[110],') > 20 AND sum(words',v[110],') = 0
-AND max(telling',v[110],') = 1 THEN min(numeral',v[110],') END AS suspect
+',if(v[60],concat('sm_counts_bins_suspected ',v[109],'CASE WHEN sum(numerals',v[111],') > 20 AND sum(words',v[111],') = 0
+AND max(telling',v[111],') = 1 THEN min(numeral',v[111],') END AS suspect
 FROM sm_counts_bins_grouped
 ),
 sm_counts_bins_pooled AS (
-SELECT s.* FROM sm_counts_bins_suspected AS s ',v[107],'s.sm_feature
+SELECT s.* FROM sm_counts_bins_suspected AS s ',v[108],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL
 ',v[54],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
 '),''),'sm_counts_bins_',if(v[60],'neighbours','gaps'),' AS (
-SELECT b.*, sm_parts, sm_single, lag(high',v[109],'b.sm_feature, kind ORDER BY low) AS below,
-count(*',v[109],'b.sm_feature, kind) = 1 AS alone
-FROM sm_counts_bins_pooled AS b ',v[107],'b.sm_feature
+SELECT b.*, sm_parts, sm_single, lag(high',v[110],'b.sm_feature, kind ORDER BY low) AS below,
+count(*',v[110],'b.sm_feature, kind) = 1 AS alone
+FROM sm_counts_bins_pooled AS b ',v[108],'b.sm_feature
 ),
 ',if(v[60],concat('sm_counts_bins_gaps AS (',v[68],'kind, value, sm_parts, sm_single, alone, n',list_aggr([concat(',
-',v[71],'abs(',x1,v[72],'CAST(',x1,' AS REAL) AS VARCHAR',v[73],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[103],['finite_low','finite_high'],[]))],'string_agg',''),'
+',v[71],'abs(',x1,v[72],'CAST(',x1,' AS REAL) AS VARCHAR',v[73],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[104],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_counts_bins_neighbours
 ),
-'),''),'sm_counts_bins_starts AS (',v[68],v[131],'''category'' ELSE kind END AS kind,
-',v[131],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_counts_bins_starts AS (',v[68],v[132],'''category'' ELSE kind END AS kind,
+',v[132],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[103],concat('WHEN i = 1 ',v[132],v[133],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[134],'))
-WHEN abs(',v[136],'- ',v[134],')))
-<= ',v[133],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[136],'ELSE ',v[134]),concat('WHEN below IS NULL ',v[132],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[104],concat('WHEN i = 1 ',v[133],v[134],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[135],'))
+WHEN abs(',v[137],'- ',v[135],')))
+<= ',v[134],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[137],'ELSE ',v[135]),concat('WHEN below IS NULL ',v[133],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[137],') < 0
-THEN floor((below + low) / 2 * ',v[135],'-',v[137],')) + 0.501)
-/ ',v[135],'-',v[137],'))
-ELSE floor((below + low) / 2 / ',v[135],v[137],')) + 0.501)
-* ',v[135],v[137])),')) END END AS number,
+WHEN ',v[138],') < 0
+THEN floor((below + low) / 2 * ',v[136],'-',v[138],')) + 0.501)
+/ ',v[136],'-',v[138],'))
+ELSE floor((below + low) / 2 / ',v[136],v[138],')) + 0.501)
+* ',v[136],v[138])),')) END END AS number,
 0 AS sm_added, n
-FROM sm_counts_bins_gaps',if(v[103],concat(' ',v[138],v[78],') AS numbers (i)) AS parts'),''),'
-WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[103],concat(' AND (i = 1 OR (',v[139],'i <= sm_parts AND finite_low < finite_high))'),''),'
-',if(v[67],concat('UNION ALL',v[68],'kind, ',v[126],'special'' THEN value END,
-',if(v[60],concat(v[126],'special'' AND sm_single AND abs(number',v[72],'CAST(number AS REAL) AS VARCHAR',v[73],'number END, 0, 0
+FROM sm_counts_bins_gaps',if(v[104],concat(' ',v[139],v[78],') AS numbers (i)) AS parts'),''),'
+WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[104],concat(' AND (i = 1 OR (',v[140],'i <= sm_parts AND finite_low < finite_high))'),''),'
+',if(v[67],concat('UNION ALL',v[68],'kind, ',v[127],'special'' THEN value END,
+',if(v[60],concat(v[127],'special'' AND sm_single AND abs(number',v[72],'CAST(number AS REAL) AS VARCHAR',v[73],'number END, 0, 0
 '),'number, 0, 0
 '),'FROM sm_counts_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[68],v[140],'1, 0
-FROM sm_counts_bins_plans ',v[141],'sm_counts_bins_distinct AS (
-SELECT ',v[142],'min(value) AS value, min(sm_added) AS sm_added, ',v[122],'sm_counts_bins_starts AS s ',v[107],'s.sm_feature
-GROUP BY ',v[142],'CASE WHEN sm_worded THEN value END',v[143],v[68],'kind, value, sm_type ',v[144],', n,
-',v[130],'nullif(number, -',v[53],')) END AS lower,
-',v[130],'lead(number',v[110],', kind ORDER BY number) END AS upper',v[145],v[146],'other'' THEN 3 WHEN ''special',v[147],'END,
-number NULLS LAST, value) AS bin',v[145],v[148],'END,
-',v[130],'number END',v[149],'sm_counts_bins_distinct
+'),''),'UNION ALL',v[68],v[141],'1, 0
+FROM sm_counts_bins_plans ',v[142],'sm_counts_bins_distinct AS (
+SELECT ',v[143],'min(value) AS value, min(sm_added) AS sm_added, ',v[123],'sm_counts_bins_starts AS s ',v[108],'s.sm_feature
+GROUP BY ',v[143],'CASE WHEN sm_worded THEN value END',v[144],v[68],'kind, value, sm_type ',v[145],', n,
+',v[131],'nullif(number, -',v[53],')) END AS lower,
+',v[131],'lead(number',v[111],', kind ORDER BY number) END AS upper',v[146],v[147],'other'' THEN 3 WHEN ''special',v[148],'END,
+number NULLS LAST, value) AS bin',v[146],v[149],'END,
+',v[131],'number END',v[150],'sm_counts_bins_distinct
 ),
 '),concat('sm_counts_bins_stored AS (
 SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
@@ -6790,94 +6818,94 @@ THEN ''was fitted on the expression '' || s.expression || ''. Give it again amon
 WHEN sm_type = ''text'' AND s.kind = ''category'' AND regexp_matches(typeof(s.value), ''INT$|INTEGER$|FLOAT$|DOUBLE$|^DECIMAL'') AND coalesce(s.type, ''text'') = ''text''
 THEN ''has its categories as numbers, such as '' || s.value || '', which loses leading zeros. Load the column value as text.'' END AS problem
 FROM sm_counts_source_features AS f
-LEFT JOIN (FROM "sm binning" ',v[118],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
+LEFT JOIN (FROM "sm binning" ',v[119],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
 sm_counts_bins_compared AS (',v[68],'feature, bin, kind, value, type, problem, 
-',v[130],'CASE WHEN lag',v[151],'NULL
+',v[131],'CASE WHEN lag',v[152],'NULL
 THEN nullif(lower, -',v[53],')) ELSE coalesce(lower, ',v[53],')) END END AS lower,
-',v[130],'CASE WHEN lead',v[151],'NULL
+',v[131],'CASE WHEN lead',v[152],'NULL
 THEN nullif(upper, ',v[53],')) ELSE coalesce(upper, ',v[53],')) END END AS upper,
-lag(coalesce(upper, ',v[53],'))',v[110],v[150],'AS below,
-lead',v[151],'NULL AS is_last,
-count(*',v[110],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+lag(coalesce(upper, ',v[53],'))',v[111],v[151],'AS below,
+lead',v[152],'NULL AS is_last,
+count(*',v[111],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_counts_bins_stored
 ),
-sm_counts_bins_offered AS (',v[68],'feature',v[152],'type, 0 AS sm_added, CASE
-WHEN problem ',v[123],'problem
+sm_counts_bins_offered AS (',v[68],'feature',v[153],'type, 0 AS sm_added, CASE
+WHEN problem ',v[124],'problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[148],'END IS NULL
+WHEN ',v[149],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[139],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+WHEN ',v[140],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
 THEN ''breaks at bin '' || CAST(bin AS VARCHAR) || ''. Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[139],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[140],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_counts_bins_compared
-UNION ALL',v[68],'feature, 1000000 + i, ',v[140],'NULL, NULL, 1, NULL
-FROM sm_counts_source_features ',v[141],'sm_counts_bins_needed ',v[108],'min(sm_added',v[110],', kind) AS sm_lacking, min(problem',v[110],') AS sm_problem,
-max(type',v[110],') AS sm_stored_type
-FROM sm_counts_bins_offered',v[143],v[68],'bin, kind, lower, upper, value, sm_stored_type ',v[144],v[145],v[148],'END,
-lower NULLS FIRST',v[149],'sm_counts_bins_needed
+UNION ALL',v[68],'feature, 1000000 + i, ',v[141],'NULL, NULL, 1, NULL
+FROM sm_counts_source_features ',v[142],'sm_counts_bins_needed ',v[109],'min(sm_added',v[111],', kind) AS sm_lacking, min(problem',v[111],') AS sm_problem,
+max(type',v[111],') AS sm_stored_type
+FROM sm_counts_bins_offered',v[144],v[68],'bin, kind, lower, upper, value, sm_stored_type ',v[145],v[146],v[149],'END,
+lower NULLS FIRST',v[150],'sm_counts_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
 ',v[54],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-')),'sm_counts_tallies1_typed',v[154],v[155],v[156],v[157],v[158],v[159],v[160],'
-FROM ',v[162],'),
-',if(v[153],concat('sm_counts_tallies1_typed ',v[108],v[163],'sm_counts_tallies1_typed_meant
+')),'sm_counts_tallies1_typed',v[155],v[156],v[157],v[158],v[159],v[160],v[161],'
+FROM ',v[163],'),
+',if(v[154],concat('sm_counts_tallies1_typed ',v[109],v[164],'sm_counts_tallies1_typed_meant
 ),
-'),''),'sm_counts_tallies1_lookups ',v[164],v[165],'
-FROM sm_counts_tallies1_typed ',v[166],if(v[80],concat('sm_counts_tallies1_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[167],v[170],v[101],v[93],v[171],v[172],v[173],v[174],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+'),''),'sm_counts_tallies1_lookups ',v[165],v[166],'
+FROM sm_counts_tallies1_typed ',v[167],if(v[80],concat('sm_counts_tallies1_words AS (
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[168],v[171],v[102],v[94],v[172],'p.*, CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
 ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[100],v[170],v[117]) for x1,i1 in v[102]],'string_agg',''),'),
+CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[101],v[171],v[118]) for x1,i1 in v[103]],'string_agg',''),'),
 '),''),'sm_counts_tallies1 AS (
-',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[175],v[176],v[178],v[179],v[180],v[181],v[184],v[185],v[170],v[101],v[93],v[171],v[172],v[173],v[174],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number
+',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[173],v[174],v[176],v[177],v[178],v[179],v[182],v[183],v[171],v[102],v[94],v[172],'p.*, coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END, CAST(''NaN'' AS DOUBLE)) AS sm_number
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[100],v[170],v[117]) for x1,i1 in v[102]],'string_agg','')),''),if(v[80],concat(v[186],v[176],v[178],v[187],v[188],v[189],'END) < 9e15
-THEN ',v[177],'sm_numbers, ',v[188],v[189],v[190],v[182],'CASE WHEN ',v[188],v[189],'END >= sm_edges[',v[183],v[191],v[54],v[192],v[193],v[119],v[122],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
+CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[101],v[171],v[118]) for x1,i1 in v[103]],'string_agg','')),''),if(v[80],concat(v[184],v[174],v[176],v[185],v[186],v[187],'END) < 9e15
+THEN ',v[175],'sm_numbers, ',v[186],v[187],v[188],v[180],'CASE WHEN ',v[186],v[187],'END >= sm_edges[',v[181],v[189],v[54],v[190],v[191],v[120],v[123],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 sm_counts_totals1 AS (
-SELECT ',v[193],v[194],v[93],v[171],'n',v[93],v[195],v[171],'n_q
-FROM sm_rows',list_aggr(v[197][1],'string_agg',''),'
+SELECT ',v[191],v[192],v[93],v[193],v[194],'(1 - sm_bad)), 0) AS n_q
+FROM sm_rows',list_aggr(v[196][1],'string_agg',''),'
 ),
-',if(v[199],'',concat('sm_counts_tallies2_typed',v[154],v[155],v[156],v[157],v[158],v[159],v[160],'
-FROM sm_counts_bins AS b JOIN sm_counts_reference_features ',v[161],'),
-',if(v[153],concat('sm_counts_tallies2_typed ',v[108],v[163],'sm_counts_tallies2_typed_meant
+',if(v[198],'',concat('sm_counts_tallies2_typed',v[155],v[156],v[157],v[158],v[159],v[160],v[161],'
+FROM sm_counts_bins AS b JOIN sm_counts_reference_features ',v[162],'),
+',if(v[154],concat('sm_counts_tallies2_typed ',v[109],v[164],'sm_counts_tallies2_typed_meant
 ),
-'),''),'sm_counts_tallies2_lookups ',v[164],v[165],'
-FROM sm_counts_tallies2_typed ',v[166],if(v[80],concat('sm_counts_tallies2_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[167],v[200],v[101],v[93],v[171],v[172],v[201],v[174],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+'),''),'sm_counts_tallies2_lookups ',v[165],v[166],'
+FROM sm_counts_tallies2_typed ',v[167],if(v[80],concat('sm_counts_tallies2_words AS (
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[168],v[199],v[102],v[94],v[200],'p.*, CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[97],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[100],v[200],v[117]) for x1,i1 in v[102]],'string_agg',''),'),
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[98],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[101],v[199],v[118]) for x1,i1 in v[103]],'string_agg',''),'),
 '),''),'sm_counts_tallies2 AS (
-',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[175],v[176],v[178],v[179],v[180],v[181],v[184],v[185],v[200],v[101],v[93],v[171],v[172],v[201],v[174],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[98],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[100],v[200],v[117]) for x1,i1 in v[102]],'string_agg','')),''),if(v[80],concat(v[186],v[176],v[178],v[187],v[188],v[189],'END) < 9e15
-THEN ',v[177],'sm_numbers, ',v[188],v[189],v[190],v[182],'CASE WHEN ',v[188],v[189],'END >= sm_edges[',v[183],v[191],v[54],v[192],v[202],v[119],v[122],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
+',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[173],v[174],v[176],v[177],v[178],v[179],v[182],v[183],v[199],v[102],v[94],v[200],'p.*, coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[99],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[101],v[199],v[118]) for x1,i1 in v[103]],'string_agg','')),''),if(v[80],concat(v[184],v[174],v[176],v[185],v[186],v[187],'END) < 9e15
+THEN ',v[175],'sm_numbers, ',v[186],v[187],v[188],v[180],'CASE WHEN ',v[186],v[187],'END >= sm_edges[',v[181],v[189],v[54],v[190],v[201],v[120],v[123],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 ')),'sm_counts_totals2 AS (
-SELECT ',v[202],v[194],v[93],v[171],'n',v[93],v[195],v[171],'n_q
-FROM sm_reference',list_aggr(v[197][2],'string_agg',''),'
+SELECT ',v[201],v[192],v[93],v[193],v[194],'(1 - sm_bad)), 0) AS n_q
+FROM sm_reference',list_aggr(v[196][2],'string_agg',''),'
 ),
 sm_counts_joined AS (
-SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[168]],'string_agg',''),'b.',v[65],'expression, b.slot',v[152],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[14] AND v[42]),' sm_merged,',''),'
+SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[169]],'string_agg',''),'b.',v[65],'expression, b.slot',v[153],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[14] AND v[42]),' sm_merged,',''),'
 coalesce(c1.n, 0) AS n, coalesce(t1.n, 0) AS all_n,
 coalesce(t1.n_q, 0) AS all_n_q,
-coalesce(',if(v[199],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
+coalesce(',if(v[198],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
 coalesce(t2.n_q, 0) AS all_reference_n_q,
 t1.excluded
-FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[162],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[204][1],'string_agg',''),'
-LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[198],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'t2.',x1,v[203],x1) for x1,i1 in v[169]],'string_agg',''),'
-',if(v[199],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[204][2],'string_agg',''),'
+FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[163],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[203][1],'string_agg',''),'
+LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[197],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'t2.',x1,v[202],x1) for x1,i1 in v[170]],'string_agg',''),'
+',if(v[198],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[203][2],'string_agg',''),'
 ')),'),
-sm_counts_summed ',v[108],'sum(n + reference_n',v[110],v[205],') AS sm_seen
+sm_counts_summed ',v[109],'sum(n + reference_n',v[111],v[204],') AS sm_seen
 FROM sm_counts_joined
 ),
 sm_counts AS (
@@ -6886,69 +6914,69 @@ WHERE CASE WHEN NOT coalesce(abs(sm_seen - all_n - all_reference_n) <= sm_seen *
 ',v[54],'''the source changed between two reads (a count became '' || CAST(sm_seen AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = 0
 ),
-sm_parts_masses ',v[111],'bin',v[205],') AS first_mass,
-sum(reference_n',v[110],', bin',v[205],') AS second_mass
+sm_parts_masses ',v[112],'bin',v[204],') AS first_mass,
+sum(reference_n',v[111],', bin',v[204],') AS second_mass
 FROM sm_counts
 ),
 sm_parts_shares AS (
 SELECT *,
 CASE WHEN first_mass = 0 AND second_mass > 0 AND all_n > 0
-THEN least(CAST(''',v[6],''' AS DOUBLE) / ',v[206],'), second_mass / all_reference_n / 2)
-ELSE (first_mass',v[114],'END AS first_whole,
-CASE WHEN second_mass = 0 AND first_mass ',v[207],'0
-THEN least(CAST(''',v[6],''' AS DOUBLE) / ',v[208],'), first_mass / all_n / 2)
+THEN least(CAST(''',v[6],''' AS DOUBLE) / ',v[205],'), second_mass / all_reference_n / 2)
+ELSE (first_mass',v[115],'END AS first_whole,
+CASE WHEN second_mass = 0 AND first_mass ',v[206],'0
+THEN least(CAST(''',v[6],''' AS DOUBLE) / ',v[207],'), first_mass / all_n / 2)
 ELSE (second_mass) / nullif(all_reference_n, 0) END AS second_whole,
-all_n ',v[207],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
+all_n ',v[206],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
 FROM sm_parts_masses
 ),
 sm_parts_ratios AS (
 SELECT *,
-first_whole * coalesce((n) / nullif(first_mass, 0), ',v[209],'0) AS first_share,
-second_whole * coalesce(',v[209],'(n) / nullif(first_mass, 0), 0) AS second_share,
+first_whole * coalesce((n) / nullif(first_mass, 0), ',v[208],'0) AS first_share,
+second_whole * coalesce(',v[208],'(n) / nullif(first_mass, 0), 0) AS second_share,
 ln(nullif(first_whole, 0) / nullif(second_whole, 0)) AS log_ratio
 FROM sm_parts_shares
 ),
-sm_parts ',v[108],'CASE WHEN all_n ',v[207],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
+sm_parts ',v[109],'CASE WHEN all_n ',v[206],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
 FROM sm_parts_ratios
 ),
 sm_sums AS (
-SELECT ',v[193],v[65],'sum(part) AS divergence, count(DISTINCT CASE WHEN n + reference_n > 0 THEN bin END) AS bins,
+SELECT ',v[191],v[65],'sum(part) AS divergence, count(DISTINCT CASE WHEN n + reference_n > 0 THEN bin END) AS bins,
 max(all_n) AS first_total, max(all_reference_n) AS second_total, max(excluded) AS excluded,
-max(1 / (1 / nullif',v[206],', 0)
-+ 1 / nullif',v[208],', 0))) AS information,
-(sum(',v[126],'missing'' THEN n + reference_n ELSE 0 END)) / nullif(max(all_n + all_reference_n), 0) AS missing_rate
+max(1 / (1 / nullif',v[205],', 0)
++ 1 / nullif',v[207],', 0))) AS information,
+(sum(',v[127],'missing'' THEN n + reference_n ELSE 0 END)) / nullif(max(all_n + all_reference_n), 0) AS missing_rate
 FROM sm_parts
-GROUP BY ',v[193],'sm_feature, feature
+GROUP BY ',v[191],'sm_feature, feature
 ),
-sm_tested_terms ',v[108],'sqrt(abs(divergence * information)) AS root
+sm_tested_terms ',v[109],'sqrt(abs(divergence * information)) AS root
 FROM sm_sums CROSS JOIN unnest(generate_series(0, CAST(floor(greatest(bins - 1, 1) / 2e0) AS INTEGER))) AS counted (i)
 ),
-sm_tested_logs ',v[108],'sum(CASE WHEN i = 0 THEN ',v[210],'* (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
-ELSE 2 * ln(greatest(root, 1e-100)) - ln(CAST(2 * i + ',v[210],'AS DOUBLE)) END)
-OVER (',v[211],if((len(v[196])>0),' ',''),'ORDER BY i) AS tail_log
+sm_tested_logs ',v[109],'sum(CASE WHEN i = 0 THEN ',v[209],'* (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
+ELSE 2 * ln(greatest(root, 1e-100)) - ln(CAST(2 * i + ',v[209],'AS DOUBLE)) END)
+OVER (',v[210],if((len(v[195])>0),' ',''),'ORDER BY i) AS tail_log
 FROM sm_tested_terms
 ),
-sm_tested ',v[108],'CASE WHEN root ',v[123],'least(1,
-sum(CASE WHEN 2 * i + 2 <= greatest(bins - 1, 1) AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[196])>1),'
-',''),' OVER (',v[211],')
-+ 2 * ',v[210],'* CASE WHEN root > 37 THEN 0 WHEN root < -37 THEN 1 ELSE (1 - sign(root)) / 2 + sign(root) * (
+sm_tested ',v[109],'CASE WHEN root ',v[124],'least(1,
+sum(CASE WHEN 2 * i + 2 <= greatest(bins - 1, 1) AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[195])>1),'
+',''),' OVER (',v[210],')
++ 2 * ',v[209],'* CASE WHEN root > 37 THEN 0 WHEN root < -37 THEN 1 ELSE (1 - sign(root)) / 2 + sign(root) * (
 CAST(CASE WHEN abs(root) < 7.4 THEN 1 ELSE 0 END AS DOUBLE) / (1 + exp(7.404804896930611e0 * abs(root)))
 + 0.2700948948471318e0 * abs(root) * exp(-root * root / 2) * (
-exp(-0.09e0) / (0.18e0 ',v[212],'0.81e0) / (1.62e0 ',v[212],'2.25e0) / (4.5e0 + root * root)
-+ exp(-4.41e0) / (8.82e0 ',v[212],'7.29e0) / (14.58e0 ',v[212],'10.89e0) / (21.78e0 + root * root)
-+ exp(-15.21e0) / (30.42e0 ',v[212],'20.25e0) / (40.5e0 ',v[212],'26.01e0) / (52.02e0 + root * root))) END
+exp(-0.09e0) / (0.18e0 ',v[211],'0.81e0) / (1.62e0 ',v[211],'2.25e0) / (4.5e0 + root * root)
++ exp(-4.41e0) / (8.82e0 ',v[211],'7.29e0) / (14.58e0 ',v[211],'10.89e0) / (21.78e0 + root * root)
++ exp(-15.21e0) / (30.42e0 ',v[211],'20.25e0) / (40.5e0 ',v[211],'26.01e0) / (52.02e0 + root * root))) END
 ) END AS p_value FROM sm_tested_logs
 ),
-sm_result ',v[108],'divergence AS psi, second_total AS reference_n, first_total AS n,
+sm_result ',v[109],'divergence AS psi, second_total AS reference_n, first_total AS n,
 CASE WHEN divergence < 0.1 THEN ''stable'' WHEN divergence < 0.25 THEN ''moderate'' WHEN divergence >= 0.25 THEN ''major'' END AS shift,
 CASE WHEN first_total = 0 OR second_total = 0 THEN ''no rows'' END AS note
 FROM sm_tested WHERE i = 0
 )
-SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[213],lower(x1)),'_group','')),'"','""'),'",
-') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if((x2='excluded'),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[214])),'',',
-')) for x1,i1 in [v[213][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[214]]],'string_agg',''),'
+SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[212],lower(x1)),'_group','')),'"','""'),'",
+') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if((x2='excluded'),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[213])),'',',
+')) for x1,i1 in [v[212][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[213]]],'string_agg',''),'
 FROM sm_result
-',if((len(if(v[215],v[19],v[216]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(if(if(v[215],v[215],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[216]],'string_agg',''),'
+',if((len(if(v[214],v[19],v[215]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(if(if(v[214],v[214],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[215]],'string_agg',''),'
 '),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],try_cast(v[2] AS INT8),'sqlmetrics: max_categories is ',try_cast("zero_count"::TEXT AS DOUBLE),'sqlmetrics: zero_count is ',v[3],'. Give it in quotes, as text.',v[4],(v[4] ISNULL),v[5],(NOT v[6]),v[7],v[8],'sqlmetrics: without a connection the ',v[9],v[10],v[11],v[12],((v[12]<0) OR (v[12]>2000)),'sqlmetrics: by names ',' columns. Give from 0 to 2,000 in one call.','sqlmetrics: by names a column twice: ','. Give each once.',v[13],((v[13]<0) OR (v[13]>2000)),'. Give a whole number from 1 to 1,000.',v[14],v[15],v[16],v[17],v[18],v[19],(NOT v[19]),(len(list_filter(v[17],lambda x1,i1:(list_position(v[17],v[17][i1])=i1)))<v[18]),(NOT list_has(v[17],'unknown_while_parsing')),'", which is not among the features. Correct it or leave it out.',v[20],v[21],v[22],(v[22]='monotone'),v[23],v[24],'MATERIALIZED (
 SELECT
 ',v[25],list_aggr(v[25][2],'string_agg',''),if(v[5],'',concat(if(v[6],concat('"',v[26],'"'),concat('CAST(date_trunc(''',if((v[9]='week'),'week',concat(v[9])),''', CASE WHEN typeof("',v[26],'") LIKE ''%ZONE''
@@ -6976,70 +7004,69 @@ FROM (SELECT unnest([',v[34],list_aggr(v[35][1],'string_agg',''),']) AS f FROM (
 '),(len(v[21])>0),v[37],'
 FROM sm_counts_reference_features AS f',v[38],v[39],v[40],v[41],concat('abs(number',v[40],'number ',v[42],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[43],v[44],v[45],v[46],(len(v[46])>0),'WHEN regexp_full_match(typeof(sm_x','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[47],v[48],v[49],row('sm_bucket',concat('CASE WHEN ',v[48],v[49],' - (',v[47],') * ',v[49],' - ',v[47],')) END')),if(v[43],concat('coalesce(',v[50],', ',v[51],')'),v[50]),v[52],concat(v[52],'(1 - sm_bad)), 0) AS n
-FROM (
-SELECT sm_weight, sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[53],concat(' END AS sm_number',v[53]),v[54],concat('sm_worded) AS p
-) AS c',v[54]),'c.sm_feature',[v[46][if(x1<0,x1,x1+1):if((x1+v[55])<0,(x1+v[55])-1,(x1+v[55]))] for x1 in range(0,v[18],greatest(v[55],1))],v[56],(v[57] AND (v[14] OR v[58])),v[59],concat('isfinite(CAST(low ',v[28],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[60],v[61],v[62],concat(v[60],'sum(n',v[62],', '),'ROWS UNBOUNDED PRECEDING) AS cum_n,
-sum(n',v[63],v[64],concat(concat('(',v[63],'* (cum_n - n',v[64],'+ -1e-9), 0), sm_parts - 1)
-<> ',v[63],'* (cum_n',v[64],'+ 1e-9), 0), sm_parts - 1)
-OR count(CASE WHEN n > 0 THEN 1 END'),v[62],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[64],'+ 1e-10), 0), '),'c.sm_feature, 1
+ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[47],v[48],v[49],row('sm_bucket',concat('CASE WHEN ',v[48],v[49],' - (',v[47],') * ',v[49],' - ',v[47],')) END')),if(v[43],concat('coalesce(',v[50],', ',v[51],')'),v[50]),v[52],v[53],concat(v[53],'sm_weight, sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[54],concat(' END, CAST(''NaN'' ',concat('AS DOUBLE)) AS sm_number',v[54])),v[55],concat('sm_worded) AS p
+) AS c',v[55]),'c.sm_feature',[v[46][if(x1<0,x1,x1+1):if((x1+v[56])<0,(x1+v[56])-1,(x1+v[56]))] for x1 in range(0,v[18],greatest(v[56],1))],v[57],(v[58] AND (v[14] OR v[59])),v[60],concat('isfinite(CAST(low ',v[28],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[61],v[62],v[63],concat(v[61],'sum(n',v[63],', '),'ROWS UNBOUNDED PRECEDING) AS cum_n,
+sum(n',v[64],v[65],concat(concat('(',v[64],'* (cum_n - n',v[65],'+ -1e-9), 0), sm_parts - 1)
+<> ',v[64],'* (cum_n',v[65],'+ 1e-9), 0), sm_parts - 1)
+OR count(CASE WHEN n > 0 THEN 1 END'),v[63],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[65],'+ 1e-10), 0), '),'c.sm_feature, 1
 ','UNION ALL BY NAME SELECT ','sm_feature, ',if(v[38],'code, ',''),'min(low) AS low, max(high) AS high, ','sum(n) AS n
-FROM ',v[65],concat(v[62],', kind ORDER BY low, n DESC
-ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[56],'0','sm_parts'),v[66],v[67],concat(v[67],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[67],'looks IN (''whole'', ''fraction'') THEN '),v[68],concat(v[66],'range'' AND alone AND low = high THEN '),concat('THEN -',v[31],') ELSE CASE WHEN '),concat(v[69],') '),v[70],v[71],concat(concat('floor(',v[70],'))
-* '),v[72],') + 0.5)
-/ ',v[72],')
-'),'floor(log10((low - below) * 0.499)',v[73],v[74],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[73],'2) AS numbers (i)) AS spare
+FROM ',v[66],concat(v[63],', kind ORDER BY low, n DESC
+ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[57],'0','sm_parts'),v[67],v[68],concat(v[68],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[68],'looks IN (''whole'', ''fraction'') THEN '),v[69],concat(v[67],'range'' AND alone AND low = high THEN '),concat('THEN -',v[31],') ELSE CASE WHEN '),concat(v[70],') '),v[71],v[72],concat(concat('floor(',v[71],'))
+* '),v[73],') + 0.5)
+/ ',v[73],')
+'),'floor(log10((low - below) * 0.499)',v[74],v[75],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[74],'2) AS numbers (i)) AS spare
 ),
 '),concat('s.',v[36],'sm_type, kind, number, '),'
 ),
 sm_counts_bins AS MATERIALIZED (','AS type, sm_added, 0 AS sm_by_meaning',concat(',
-row_number(',v[61],'sm_feature ORDER BY
-'),v[75],v[76],concat(v[75],'special'' THEN 3 WHEN ''other',v[76]),', length(value), value) AS slot
-FROM ',v[77],concat('(bin',v[62],v[77],'IS '),', bin, kind, lower, upper, value, ',v[78],if(v[78],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[78],'bound','edge'),',
-coalesce(CASE lower(trim(value)) WHEN ''true',v[79],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[78],'meant','exact'),v[80],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[80]),concat(v[81],'sm_bound',v[40],'sm_bound AS REAL',v[41],'sm_bound END AS sm_edge,
-',v[81],'sm_meant',v[40],'sm_meant AS REAL',v[41],'sm_meant END AS sm_exact
+row_number(',v[62],'sm_feature ORDER BY
+'),v[76],v[77],concat(v[76],'special'' THEN 3 WHEN ''other',v[77]),', length(value), value) AS slot
+FROM ',v[78],concat('(bin',v[63],v[78],'IS '),', bin, kind, lower, upper, value, ',v[79],if(v[79],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[79],'bound','edge'),',
+coalesce(CASE lower(trim(value)) WHEN ''true',v[80],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[79],'meant','exact'),v[81],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[81]),concat(v[82],'sm_bound',v[40],'sm_bound AS REAL',v[41],'sm_bound END AS sm_edge,
+',v[82],'sm_meant',v[40],'sm_meant AS REAL',v[41],'sm_meant END AS sm_exact
 FROM '),concat('AS MATERIALIZED (',v[37],'sm_worded,
 '),list_aggr([concat(if((i1=1),'',',
-'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[78],if(v[82],[v[83],v[84],v[85],v[87],v[88],v[89],row('sm_widened',concat('array_agg(',v[66],'special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[40],'sm_exact ',v[42],'sm_exact END ELSE sm_exact END ',v[86])),v[90],v[91],v[92]],[v[83],v[84],v[85],v[87],v[88],v[89],v[90],v[91],v[92]]),[v[83],v[84],v[85],v[88],v[89],v[90],v[91],v[92]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
+'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[79],if(v[83],[v[84],v[85],v[86],v[88],v[89],v[90],row('sm_widened',concat('array_agg(',v[67],'special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[40],'sm_exact ',v[42],'sm_exact END ELSE sm_exact END ',v[87])),v[91],v[92],v[93]],[v[84],v[85],v[86],v[88],v[89],v[90],v[91],v[92],v[93]]),[v[84],v[85],v[86],v[89],v[90],v[91],v[92],v[93]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
 ),
 ','SELECT sm_text AS sm_text,
-',v[93],v[94],list_aggr(v[95][1],'string_agg',''),'(1 - sm_bad)), 0) AS ','n
-FROM (
-SELECT ',list_aggr(v[95][2],'string_agg',''),'p.*, CASE','SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ',concat('THEN sm_missing
-WHEN sm_misfit ',v[65],'error(''sqlmetrics: '' || sm_name || '', but its bins are of the type '),v[96],concat('''
+',v[94],v[95],list_aggr(v[96][1],'string_agg',''),list_aggr(v[96][2],'string_agg',''),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ',concat('THEN sm_missing
+WHEN sm_misfit ',v[66],'error(''sqlmetrics: '' || sm_name || '', but its bins are of the type '),v[97],concat('''
 || sm_misfit || ''. Cast it to that type.'')
-ELSE ',v[96]),'sm_numbers, sm_number),',if(v[82],concat(' sm_ranges + ',v[51],','),''),'
-CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[101],v[102],if(((if(v[7],v[45],1000)-1)<=9),concat('
-',v[97],'5',v[98],'7',v[98],'8] THEN ',v[97],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[97],'6] THEN 6 ELSE 5 ',v[99],'2',v[98],'3] THEN ',v[97],'4] THEN 4 ELSE 3 END ',v[100],'END'),concat('CASE WHEN sm_edges[16] IS NULL THEN 
-',v[97],'8',v[98],'12',v[98],'14] THEN ',v[97],'15] THEN 15 ELSE 14 END ELSE ',v[97],'13] THEN 13 ELSE 12 ',v[99],'10] THEN ',v[97],'11] THEN 11 ELSE 10 END ELSE ',v[97],'9] THEN 9 ELSE 8 END ',v[99],'4',v[98],'6] THEN ',v[97],'7] THEN 7 ELSE 6 END ELSE ',v[97],'5] THEN 5 ELSE 4 ',v[99],'2] THEN ',v[97],'3] THEN 3 ',v[100],'END END
-ELSE ',v[101],v[97],v[102])),' END) END AS slot,
+ELSE ',v[97]),'sm_numbers, sm_number),',if(v[83],concat(' sm_ranges + ',v[51],','),''),'
+CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[102],v[103],if(((if(v[7],v[45],1000)-1)<=9),concat('
+',v[98],'5',v[99],'7',v[99],'8] THEN ',v[98],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[98],'6] THEN 6 ELSE 5 ',v[100],'2',v[99],'3] THEN ',v[98],'4] THEN 4 ELSE 3 END ',v[101],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[98],'16',v[99],'24',v[99],'28',v[99],'30] THEN ',v[98],'31] THEN 31 ELSE 30 END ELSE ',v[98],'29] THEN 29 ELSE 28 ',v[100],'26] THEN ',v[98],'27] THEN 27 ELSE 26 END ELSE ',v[98],'25] THEN 25 ELSE 24 END ',v[100],'20',v[99],'22] THEN ',v[98],'23] THEN 23 ELSE 22 END ELSE ',v[98],'21] THEN 21 ELSE 20 ',v[100],'18] THEN ',v[98],'19] THEN 19 ELSE 18 END ELSE ',v[98],'17] THEN 17 ELSE 16 END END ',v[100],'8',v[99],'12',v[99],'14] THEN ',v[98],'15] THEN 15 ELSE 14 END ELSE ',v[98],'13] THEN 13 ELSE 12 ',v[100],'10] THEN ',v[98],'11] THEN 11 ELSE 10 END ELSE ',v[98],'9] THEN 9 ELSE 8 END ',v[100],'4',v[99],'6] THEN ',v[98],'7] THEN 7 ELSE 6 END ELSE ',v[98],'5] THEN 5 ELSE 4 ',v[100],'2] THEN ',v[98],'3] THEN 3 ',v[101],'END END END
+ELSE ',v[102],v[98],v[103])),' END) END AS slot,
 ','UNION ALL SELECT CASE WHEN sm_text IS NULL ','sm_texts, sm_text),
-CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[79],'sm_text) AS DOUBLE) '),'END),
+CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[80],'sm_text) AS DOUBLE) '),'END),
 CASE WHEN sm_ranges > 0 THEN 1 + ',')
 WHEN sm_ranges > 0 ','sm_name || '', such as "'' || sm_text
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[93]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',if(v[3],'','sm_weight * '),v[103],v[104],v[105],((v[7] AND (v[57] AND v[58])) AND (NOT v[105])),list_aggr(v[95][3],'string_agg',''),list_aggr(v[95][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[94]],'string_agg',''),v[106],[[concat(x1[1],x2,v[106],x2) for x2 in x1[2]] for x1 in [row('
-AND c1.',v[93]),row('
-AND c2.',v[94])]],list_aggr([concat(', ',x1) for x1 in v[93]],'string_agg',''),'(all_n * all_n / nullif(all_n_q, 0)','> 0 AND all_reference_n > ','(all_reference_n * all_reference_n / nullif(all_reference_n_q, 0)','(reference_n) / nullif(second_mass, 0), ','mod(greatest(bins - 1, 1), 2) ',list_aggr(v[104][3],'string_agg',''),'+ root * root) + exp(-',v[107],range(0,len(v[107]),greatest(4,1)),(len(v[11])>0),(if(v[5],[],[concat(if(v[6],'sm_result.period','period'),' NULLS LAST')])||['sm_feature'])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),try_cast("counts"::TEXT AS BOOL),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[94]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',',
+coalesce(sum(sm_weight * ',if(v[3],'','sm_weight * '),v[104],v[105],v[106],((v[7] AND (v[58] AND v[59])) AND (NOT v[106])),list_aggr(v[96][3],'string_agg',''),list_aggr(v[96][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[95]],'string_agg',''),v[107],[[concat(x1[1],x2,v[107],x2) for x2 in x1[2]] for x1 in [row('
+AND c1.',v[94]),row('
+AND c2.',v[95])]],list_aggr([concat(', ',x1) for x1 in v[94]],'string_agg',''),'(all_n * all_n / nullif(all_n_q, 0)','> 0 AND all_reference_n > ','(all_reference_n * all_reference_n / nullif(all_reference_n_q, 0)','(reference_n) / nullif(second_mass, 0), ','mod(greatest(bins - 1, 1), 2) ',list_aggr(v[105][3],'string_agg',''),'+ root * root) + exp(-',v[108],range(0,len(v[108]),greatest(4,1)),(len(v[11])>0),(if(v[5],[],[concat(if(v[6],'sm_result.period','period'),' NULLS LAST')])||['sm_feature'])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),try_cast("counts"::TEXT AS BOOL),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
 ') for x2,i2 in x1[2]] for x1 in [row('" AS sm_g',v[6]),row('" AS sm_x',v[10]),row('" AS sm_g',v[5])]],replace(("period"::TEXT),'"','""'),v[17],v[18],concat(v[17],'"sm weight" ',v[18],'"sm weight" AS DOUBLE)) THEN CAST("sm weight" AS DOUBLE) END '),'AS MATERIALIZED (
 SELECT ','CAST(''Infinity'' AS DOUBLE','THEN error(''sqlmetrics: '' || ',v[19],v[20],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
 row(',v[21]),row(',
 ','(',v[21])]],'sm_feature, feature, ','
 SELECT sm_feature, ',(len(flatten([if((x1[2]='special'),[row(x1[1],x1[2],x1[3])],[]) for x1 in v[13]]))>0),v[22],') BETWEEN 1e-37 AND 3e38
 THEN CAST(CAST(',v[23],concat('AS REAL',v[23]),v[24],v[25],v[26],[row(x1[1],x1[2],x1[3],x1[4],x1[5]) for x1 in v[16]],v[27],concat('abs(',v[27],')) >= 9.7453140114e288 THEN ',v[27],')
-ELSE ',v[27],') * '),if((v[26]>40),'4398046511105',if((v[11]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',',
-coalesce(sum(sm_weight * ','
+ELSE ',v[27],') * '),if((v[26]>40),'4398046511105',if((v[11]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',v[28],concat(v[28],'
+FROM (
+SELECT '),'
 FROM sm_reference
 CROSS JOIN (FROM ','
-WHERE sm_bad IS NOT NULL GROUP BY ',(try_cast(floor(v[11]/16) AS INT8)+2),v[28],(NOT v[28]),(NOT v[25]),v[29],'AS (
-SELECT *, ',v[30],concat(v[30],'sm_feature'),'least(greatest(floor(sm_parts ',') / nullif(all_n, 0) ','IS NOT NULL THEN ',v[31],concat(v[31],'category'' AND '),v[32],v[33],'(finite_low + (finite_high / sm_parts - finite_low / sm_parts) * (i - 1',v[34],concat(v[34],'greatest(0, CASE WHEN FALSE THEN 5 ELSE 12 END - floor(log10(',v[33],'))))'),'CROSS JOIN (SELECT i FROM generate_series(1, ',v[35],'CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''',''' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ',', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) ',(len((v[16]||v[16]))>0),''' THEN 1 WHEN ''false'' THEN 0
+WHERE sm_bad IS NOT NULL GROUP BY ',(try_cast(floor(v[11]/16) AS INT8)+2),v[29],(NOT v[29]),(NOT v[25]),v[30],'AS (
+SELECT *, ',v[31],concat(v[31],'sm_feature'),'least(greatest(floor(sm_parts ',') / nullif(all_n, 0) ','IS NOT NULL THEN ',v[32],concat(v[32],'category'' AND '),v[33],v[34],'(finite_low + (finite_high / sm_parts - finite_low / sm_parts) * (i - 1',v[35],concat(v[35],'greatest(0, CASE WHEN FALSE THEN 5 ELSE 12 END - floor(log10(',v[34],'))))'),'CROSS JOIN (SELECT i FROM generate_series(1, ',v[36],'CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''',''' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ',', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) ',(len((v[16]||v[16]))>0),''' THEN 1 WHEN ''false'' THEN 0
 ELSE TRY_CAST(trim(','AS f ON f.sm_feature = b.sm_feature
-',concat(v[22],'NOT sm_worded AND type IS NOT NULL AND abs('),(v[4] OR v[24]),row('sm_ranges',concat('count(',v[32],'1 END)')),row('sm_other','min(CASE WHEN kind IN (''other'', ''unseen'') THEN slot END)'),row('sm_missing',concat('min(',v[31],'missing'' THEN slot END)')),v[36],row('sm_texts',concat('array_agg(value ',v[36])),row('sm_edges',concat('array_agg(sm_edge ORDER BY slot) FILTER (WHERE ',v[35],'slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[36])),row('sm_name','min(CASE WHEN slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)'),row('sm_loose',concat('max',v[37],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[37],'CASE
+',concat(v[22],'NOT sm_worded AND type IS NOT NULL AND abs('),(v[4] OR v[24]),row('sm_ranges',concat('count(',v[33],'1 END)')),row('sm_other','min(CASE WHEN kind IN (''other'', ''unseen'') THEN slot END)'),row('sm_missing',concat('min(',v[32],'missing'' THEN slot END)')),v[37],row('sm_texts',concat('array_agg(value ',v[37])),row('sm_edges',concat('array_agg(sm_edge ORDER BY slot) FILTER (WHERE ',v[36],'slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[37])),row('sm_name','min(CASE WHEN slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)'),row('sm_loose',concat('max',v[38],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[38],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[29],'isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')),v[38],v[40],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[38]),row((v[38]||v[39])),row(v[40]),row((v[40]||v[39]))]],'coalesce(sm_ranges + array_position(',v[41],concat('] THEN 
-',v[41]),concat('END END ELSE 
-',v[41]),concat('ELSE 2 END ELSE ',v[41],'1] THEN 1 ELSE 0 END END '),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','found + step] THEN found + step ELSE found END, 0), 0) END',v[42],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[38]),row(' GROUP BY ',v[40]),row('PARTITION BY ',v[42])]],(len(v[40])>0),' IS NOT DISTINCT FROM t1.',(['period' for x1 in if(v[2],[],[0])]||['feature','psi','shift','reference_n','n','bins','note','p_value'])) for v in [row(v[1],v[2],v[3],(NOT v[3]),v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],([row(x1[1],'special',x1[2]) for x1 in [row(x1[1],x1[2]) for x1 in v[12]]]||[row(x1[1],'range',x1[2]) for x1 in flatten([(if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[row(x1[1],'-inf')],[])||[row(x1[1],concat(x2)) for x2 in if((x1[2][1]=0),x1[2][2],[])]) for x1 in v[8]])]),v[13],v[14],v[15],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(',v[16],v[17],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[17],if(x1[4],'TRUE','FALSE')]||if(v[16],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[15]],'CASE WHEN sm_single AND ',') AS DOUBLE) ELSE ',(len(flatten([if(((NOT (x1[3] ISNULL)) AND (NOT (fmod(x1[3],1)=0))),[x1[2]],[]) for x1 in v[12]]))>0),(len(v[14])>0),list_aggr(([if((x1[2][1]=0),(len(x1[2][2])+1),x1[2][3]) for x1 in v[8]]||[10 for x1 in if(v[6],[0],[])]),'max'),'(sm_number - sm_pivot',(v[13]='width'),'IS NOT NULL AND NOT (NOT (',') OVER (PARTITION BY ',v[18],concat(v[18],'range'' THEN '),'greatest(abs(finite_low), abs(finite_high)','power(CAST(10 AS DOUBLE), ','kind = ''range'' AND ','ORDER BY slot) FILTER (WHERE kind IN (''category'', ''special''))','(CASE WHEN kind IN (''range'', ''category'') THEN ',v[19],['sm_weight','sm_bad'],[concat('sm_g',i1) for x1,i1 in v[4]],'CASE WHEN sm_number >= sm_edges[',(v[19]||['sm_feature'])) for v in [row(v[1],v[2],("binning" ISNULL),v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],if(("special" ISNULL),[],if((json_type(v[11])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[11])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[11],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in [[row(x1,if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1,'^\s+|\s+$','','g')))]]][1] for x1 in [regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(v[11])='ARRAY',v[11]->>'$[*]',[v[11]->>'$']),lambda t:t NOTNULL)]]])),("method"::TEXT),flatten([if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[x1[1]],[]) for x1 in v[7]]),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[10],x1))]][1] for x1,i1 in v[8]],(v[9]>0),'CAST(NULL AS VARCHAR)','CASE WHEN kind = ''',if(v[2],v[12],(v[12]||['period']))) for v in [row(v[1],("period" ISNULL),v[3],v[4],v[5],v[6],if(v[5],[row(x1[1],if((x1[2][1]=0),row(0,x1[2][2],NULL),row(1,NULL,x1[2][3]))) for x1 in v[6]],[row(NULL,if((json_type(v[1])='ARRAY'),row(0,try_cast(v[1] AS DOUBLE[]),NULL),row(1,NULL,try_cast(v[1] AS INT8))))]),v[7],len(v[7]),if(("categorical" ISNULL),[],v[2][4]),to_json("special"),[concat('sm_g',i1) for x1,i1 in v[4]]) for v in [row(v[1],v[2],v[3],(v[3]||if(("by" ISNULL),[],v[2][2])),(json_type(v[1])='OBJECT'),[row(json_keys(v[1])[i1],if((json_type(x1)='ARRAY'),row(0,try_cast(x1 AS DOUBLE[]),NULL),row(1,NULL,try_cast(x1 AS INT8)))) for x1,i1 in json_extract(v[1],'$.*')],v[2][3]) for v in [row(to_json("bins"),v[1],if(("within" ISNULL),[],v[1][1])) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("within")),row(to_json("by")),row(to_json("features")),row(to_json("categorical"))]])]]]]]]]]][1])
+            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[30],'isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')),v[39],v[41],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[39]),row((v[39]||v[40])),row(v[41]),row((v[41]||v[40]))]],'coalesce(sm_ranges + array_position(',v[42],concat('] THEN 
+',v[42]),concat('END END ELSE 
+',v[42]),concat('ELSE 2 END ELSE ',v[42],'1] THEN 1 ELSE 0 END END '),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','found + step] THEN found + step ELSE found END, 0), 0) END',v[43],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[39]),row(' GROUP BY ',v[41]),row('PARTITION BY ',v[43])]],(len(v[41])>0),' IS NOT DISTINCT FROM t1.',(['period' for x1 in if(v[2],[],[0])]||['feature','psi','shift','reference_n','n','bins','note','p_value'])) for v in [row(v[1],v[2],v[3],(NOT v[3]),v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],([row(x1[1],'special',x1[2]) for x1 in [row(x1[1],x1[2]) for x1 in v[12]]]||[row(x1[1],'range',x1[2]) for x1 in flatten([(if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[row(x1[1],'-inf')],[])||[row(x1[1],concat(x2)) for x2 in if((x1[2][1]=0),x1[2][2],[])]) for x1 in v[8]])]),v[13],v[14],v[15],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(',v[16],v[17],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[17],if(x1[4],'TRUE','FALSE')]||if(v[16],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[15]],'CASE WHEN sm_single AND ',') AS DOUBLE) ELSE ',(len(flatten([if(((NOT (x1[3] ISNULL)) AND (NOT (fmod(x1[3],1)=0))),[x1[2]],[]) for x1 in v[12]]))>0),(len(v[14])>0),list_aggr(([if((x1[2][1]=0),(len(x1[2][2])+1),x1[2][3]) for x1 in v[8]]||[10 for x1 in if(v[6],[0],[])]),'max'),'(sm_number - sm_pivot',',
+coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS n',(v[13]='width'),'IS NOT NULL AND NOT (NOT (',') OVER (PARTITION BY ',v[18],concat(v[18],'range'' THEN '),'greatest(abs(finite_low), abs(finite_high)','power(CAST(10 AS DOUBLE), ','kind = ''range'' AND ','ORDER BY slot) FILTER (WHERE kind IN (''category'', ''special''))','(CASE WHEN kind IN (''range'', ''category'') THEN ',v[19],['sm_weight','sm_bad'],[concat('sm_g',i1) for x1,i1 in v[4]],'CASE WHEN sm_number >= sm_edges[',(v[19]||['sm_feature'])) for v in [row(v[1],v[2],("binning" ISNULL),v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],if(("special" ISNULL),[],if((json_type(v[11])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[11])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[11],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in [[row(x1,if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1,'^\s+|\s+$','','g')))]]][1] for x1 in [regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(v[11])='ARRAY',v[11]->>'$[*]',[v[11]->>'$']),lambda t:t NOTNULL)]]])),("method"::TEXT),flatten([if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[x1[1]],[]) for x1 in v[7]]),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[10],x1))]][1] for x1,i1 in v[8]],(v[9]>0),'CAST(NULL AS VARCHAR)','CASE WHEN kind = ''',if(v[2],v[12],(v[12]||['period']))) for v in [row(v[1],("period" ISNULL),v[3],v[4],v[5],v[6],if(v[5],[row(x1[1],if((x1[2][1]=0),row(0,x1[2][2],NULL),row(1,NULL,x1[2][3]))) for x1 in v[6]],[row(NULL,if((json_type(v[1])='ARRAY'),row(0,try_cast(v[1] AS DOUBLE[]),NULL),row(1,NULL,try_cast(v[1] AS INT8))))]),v[7],len(v[7]),if(("categorical" ISNULL),[],v[2][4]),to_json("special"),[concat('sm_g',i1) for x1,i1 in v[4]]) for v in [row(v[1],v[2],v[3],(v[3]||if(("by" ISNULL),[],v[2][2])),(json_type(v[1])='OBJECT'),[row(json_keys(v[1])[i1],if((json_type(x1)='ARRAY'),row(0,try_cast(x1 AS DOUBLE[]),NULL),row(1,NULL,try_cast(x1 AS INT8)))) for x1,i1 in json_extract(v[1],'$.*')],v[2][3]) for v in [row(to_json("bins"),v[1],if(("within" ISNULL),[],v[1][1])) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("within")),row(to_json("by")),row(to_json("features")),row(to_json("categorical"))]])]]]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "psi" IS 'sqlmetrics: Population stability index of each feature against a reference.';
 CREATE OR REPLACE MACRO "psi_bins"("source", "reference", "features", "by" := NULL, "within" := NULL, "bins" := 10, "method" := 'quantile', "special" := NULL, "categorical" := NULL, "max_categories" := 50, "binning" := NULL, "zero_count" := 0.5, "counts" := false, "where" := NULL, "reference_where" := NULL, "period" := NULL, "every" := NULL, "time_zone" := NULL, "types" := NULL) AS TABLE (
@@ -7091,19 +7118,19 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[59],[v[81],row('code',v[82])],[v[81]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[84],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[88],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[90],v[91],list_aggr([concat(', ',x2) for x2 in if(v[59],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[92]],'string_agg',''),'),
-',if(v[94],concat('sm_counts_bins_masses AS (
-SELECT b.*, sm_parts, ',v[96],')',if(v[59],' AND code IS NULL',''),' AS ordinary
-FROM sm_counts_bins_buckets AS b ',v[97],'b.sm_feature
+max(sm_number) AS high',v[84],'coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[89],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[91],v[92],list_aggr([concat(', ',x2) for x2 in if(v[59],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[93]],'string_agg',''),'),
+',if(v[95],concat('sm_counts_bins_masses AS (
+SELECT b.*, sm_parts, ',v[97],')',if(v[59],' AND code IS NULL',''),' AS ordinary
+FROM sm_counts_bins_buckets AS b ',v[98],'b.sm_feature
 ),
-sm_counts_bins_offsets ',v[102],'ordinary ORDER BY low ',v[103],v[101],', ordinary) AS all_n
+sm_counts_bins_offsets ',v[103],'ordinary ORDER BY low ',v[104],v[102],', ordinary) AS all_n
 FROM sm_counts_bins_masses
 ),
-sm_counts_bins_marked ',v[98],'ordinary AND low < high
-AND ',v[106],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[106],'THEN ',v[104],v[107],'sm_parts - 1) END AS inside
+sm_counts_bins_marked ',v[99],'ordinary AND low < high
+AND ',v[107],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[107],'THEN ',v[105],v[108],'sm_parts - 1) END AS inside
 FROM sm_counts_bins_offsets
 ),
 sm_counts_bins_crossed ',v[66],'
@@ -7114,111 +7141,111 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[84],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[88],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+c.sm_feature',v[84],'coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[89],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[59],concat(v[82],' IS NULL THEN CASE WHEN ',v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END END'),concat(v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END')),v[89],v[108]) for x1,i1 in v[92]],'string_agg',''),'),
+SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[59],concat(v[82],' IS NULL THEN CASE WHEN ',v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END END'),concat(v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END')),v[90],v[109]) for x1,i1 in v[93]],'string_agg',''),'),
 '),'')),''),'sm_counts_bins_runs AS (
 SELECT CAST(NULL AS INTEGER) AS code, CAST(NULL AS DOUBLE) AS low, CAST(NULL AS DOUBLE) AS high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[70],v[94],v[70]),concat(v[109],'sm_feature, ',v[110],v[112],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[110],'inside, CASE WHEN inside IS NULL THEN low END
-',v[109],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
+',if(if(v[70],v[95],v[70]),concat(v[110],'sm_feature, ',v[111],v[113],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[111],'inside, CASE WHEN inside IS NULL THEN low END
+',v[110],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
 '),if(v[70],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[70],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[84],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+c.sm_feature',v[84],'CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
-THEN nullif(regexp_replace(',v[113],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[114],'CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END',v[115],'
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[87],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[90],v[108]) for x1,i1 in v[92]],'string_agg',''),'    )
+THEN nullif(regexp_replace(',v[114],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
+',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[115],'CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END',v[116],'
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[88],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[91],v[109]) for x1,i1 in v[93]],'string_agg',''),'    )
 '),''),'),
 sm_counts_bins_kinds AS (
 SELECT r.sm_feature, sm_parts, value, high, ',if(v[65],'coalesce(sm_codes[code], ',''),'CASE WHEN isfinite(low) OR isinf(low) THEN low END',if(v[65],')',''),' AS low,
 n AS n,
 CASE ',if(v[59],'WHEN code IS NOT NULL OR array_position(sm_code_words, value) IS NOT NULL THEN ''special''
 ',''),'WHEN value IS NOT NULL THEN ''category''
-WHEN ',v[96],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[49],',
+WHEN ',v[97],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[49],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_counts_bins_runs AS r ',v[97],'r.sm_feature
+FROM sm_counts_bins_runs AS r ',v[98],'r.sm_feature
 ),
-sm_counts_bins_ranked ',v[102],'kind ORDER BY low, n DESC
-',v[103],v[116],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[116],'<= ',v[117],' AS few_values',if(v[49],concat(',
-nth_value(n, ',(v[4]+1),v[116],'AS largest_pooled'),''),'
+sm_counts_bins_ranked ',v[103],'kind ORDER BY low, n DESC
+',v[104],v[117],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[117],'<= ',v[118],' AS few_values',if(v[49],concat(',
+nth_value(n, ',(v[4]+1),v[117],'AS largest_pooled'),''),'
 FROM sm_counts_bins_kinds
 ),
-sm_counts_bins_',if(v[49],'grouped','pooled'),' AS (',v[57],if(v[49],concat(v[120],'''other'' ELSE kind END AS kind,
-',v[120],'NULL ELSE value END AS value,
-count',v[121],'1 END) AS numerals,
-count(',v[119],'looks = ''word'' THEN 1 END) AS words,
-min',v[121],'value END) AS numeral,
-CASE WHEN count(',v[119],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[120],'n END) > max(all_n) THEN 1 END AS telling,
+sm_counts_bins_',if(v[49],'grouped','pooled'),' AS (',v[57],if(v[49],concat(v[121],'''other'' ELSE kind END AS kind,
+',v[121],'NULL ELSE value END AS value,
+count',v[122],'1 END) AS numerals,
+count(',v[120],'looks = ''word'' THEN 1 END) AS words,
+min',v[122],'value END) AS numeral,
+CASE WHEN count(',v[120],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[121],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
-'),if(v[93],concat('min(CASE WHEN abs(low) < ',v[122],') THEN low END) AS finite_low,
-max(CASE WHEN abs(high) < ',v[122],') THEN high END) AS finite_high,
-'),''),v[112],'sm_counts_bins_ranked
-GROUP BY 1, 2, 3, ',v[118],'special'' OR few_values THEN low END,
-',v[123],'least(greatest(floor(',v[117],' ',v[107],v[117],' - 1) END
+'),if(v[94],concat('min(CASE WHEN abs(low) < ',v[123],') THEN low END) AS finite_low,
+max(CASE WHEN abs(high) < ',v[123],') THEN high END) AS finite_high,
+'),''),v[113],'sm_counts_bins_ranked
+GROUP BY 1, 2, 3, ',v[119],'special'' OR few_values THEN low END,
+',v[124],'least(greatest(floor(',v[118],' ',v[108],v[118],' - 1) END
 ),
-',if(v[49],concat('sm_counts_bins_suspected ',v[98],'CASE WHEN sum(numerals',v[101],') > 20 AND sum(words',v[101],') = 0
-AND max(telling',v[101],') = 1 THEN min(numeral',v[101],') END AS suspect
+',if(v[49],concat('sm_counts_bins_suspected ',v[99],'CASE WHEN sum(numerals',v[102],') > 20 AND sum(words',v[102],') = 0
+AND max(telling',v[102],') = 1 THEN min(numeral',v[102],') END AS suspect
 FROM sm_counts_bins_grouped
 ),
 sm_counts_bins_pooled AS (
-SELECT s.* FROM sm_counts_bins_suspected AS s ',v[97],'s.sm_feature
+SELECT s.* FROM sm_counts_bins_suspected AS s ',v[98],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL
-',v[124],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
+',v[125],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
 '),''),'sm_counts_bins_',if(v[49],'neighbours','gaps'),' AS (
-SELECT b.*, sm_parts, sm_single, lag(high',v[99],'b.sm_feature, kind ORDER BY low) AS below,
-count(*',v[99],'b.sm_feature, kind) = 1 AS alone
-FROM sm_counts_bins_pooled AS b ',v[97],'b.sm_feature
+SELECT b.*, sm_parts, sm_single, lag(high',v[100],'b.sm_feature, kind ORDER BY low) AS below,
+count(*',v[100],'b.sm_feature, kind) = 1 AS alone
+FROM sm_counts_bins_pooled AS b ',v[98],'b.sm_feature
 ),
 ',if(v[49],concat('sm_counts_bins_gaps AS (',v[57],'kind, value, sm_parts, sm_single, alone, n',list_aggr([concat(',
-',v[60],'abs(',x1,v[61],'CAST(',x1,' AS REAL) AS VARCHAR',v[62],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[93],['finite_low','finite_high'],[]))],'string_agg',''),'
+',v[60],'abs(',x1,v[61],'CAST(',x1,' AS REAL) AS VARCHAR',v[62],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[94],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_counts_bins_neighbours
 ),
-'),''),'sm_counts_bins_starts AS (',v[57],v[125],'''category'' ELSE kind END AS kind,
-',v[125],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_counts_bins_starts AS (',v[57],v[126],'''category'' ELSE kind END AS kind,
+',v[126],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[93],concat('WHEN i = 1 ',v[126],v[127],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[128],'))
-WHEN abs(',v[130],'- ',v[128],')))
-<= ',v[127],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[130],'ELSE ',v[128]),concat('WHEN below IS NULL ',v[126],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[94],concat('WHEN i = 1 ',v[127],v[128],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[129],'))
+WHEN abs(',v[131],'- ',v[129],')))
+<= ',v[128],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[131],'ELSE ',v[129]),concat('WHEN below IS NULL ',v[127],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[131],') < 0
-THEN floor((below + low) / 2 * ',v[129],'-',v[131],')) + 0.501)
-/ ',v[129],'-',v[131],'))
-ELSE floor((below + low) / 2 / ',v[129],v[131],')) + 0.501)
-* ',v[129],v[131])),')) END END AS number,
+WHEN ',v[132],') < 0
+THEN floor((below + low) / 2 * ',v[130],'-',v[132],')) + 0.501)
+/ ',v[130],'-',v[132],'))
+ELSE floor((below + low) / 2 / ',v[130],v[132],')) + 0.501)
+* ',v[130],v[132])),')) END END AS number,
 0 AS sm_added, n
-FROM sm_counts_bins_gaps',if(v[93],concat(' ',v[132],v[68],') AS numbers (i)) AS parts'),''),'
-WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[93],concat(' AND (i = 1 OR (',v[133],'i <= sm_parts AND finite_low < finite_high))'),''),'
-',if(v[56],concat('UNION ALL',v[57],'kind, ',v[118],'special'' THEN value END,
-',if(v[49],concat(v[118],'special'' AND sm_single AND abs(number',v[61],'CAST(number AS REAL) AS VARCHAR',v[62],'number END, 0, 0
+FROM sm_counts_bins_gaps',if(v[94],concat(' ',v[133],v[68],') AS numbers (i)) AS parts'),''),'
+WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[94],concat(' AND (i = 1 OR (',v[134],'i <= sm_parts AND finite_low < finite_high))'),''),'
+',if(v[56],concat('UNION ALL',v[57],'kind, ',v[119],'special'' THEN value END,
+',if(v[49],concat(v[119],'special'' AND sm_single AND abs(number',v[61],'CAST(number AS REAL) AS VARCHAR',v[62],'number END, 0, 0
 '),'number, 0, 0
 '),'FROM sm_counts_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[57],v[134],'1, 0
-FROM sm_counts_bins_plans ',v[135],'sm_counts_bins_distinct AS (
-SELECT ',v[136],'min(value) AS value, min(sm_added) AS sm_added',v[111],'sm_counts_bins_starts AS s ',v[97],'s.sm_feature
-GROUP BY ',v[136],'CASE WHEN sm_worded THEN value END',v[137],'kind, value, sm_type ',v[138],', n,
-',v[123],'nullif(number, -',v[122],')) END AS lower,
-',v[123],'lead(number',v[101],', kind ORDER BY number) END AS upper',v[139],v[140],'other'' THEN 3 WHEN ''special',v[141],'END,
-number NULLS LAST, value) AS bin',v[139],v[142],'END,
-',v[123],'number END',v[143],'sm_counts_bins_distinct
+'),''),'UNION ALL',v[57],v[135],'1, 0
+FROM sm_counts_bins_plans ',v[136],'sm_counts_bins_distinct AS (
+SELECT ',v[137],'min(value) AS value, min(sm_added) AS sm_added',v[112],'sm_counts_bins_starts AS s ',v[98],'s.sm_feature
+GROUP BY ',v[137],'CASE WHEN sm_worded THEN value END',v[138],'kind, value, sm_type ',v[139],', n,
+',v[124],'nullif(number, -',v[123],')) END AS lower,
+',v[124],'lead(number',v[102],', kind ORDER BY number) END AS upper',v[140],v[141],'other'' THEN 3 WHEN ''special',v[142],'END,
+number NULLS LAST, value) AS bin',v[140],v[143],'END,
+',v[124],'number END',v[144],'sm_counts_bins_distinct
 ),
 '),concat('sm_counts_bins_stored AS (
 SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-CASE WHEN isfinite(CAST(s.lower ',v[95],'s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
-CASE WHEN isfinite(CAST(s.upper ',v[95],'s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
+CASE WHEN isfinite(CAST(s.lower ',v[96],'s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
+CASE WHEN isfinite(CAST(s.upper ',v[96],'s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
 CASE WHEN s.expression <> '''' AND f.expression IS NULL
@@ -7226,139 +7253,139 @@ THEN ''was fitted on the expression '' || s.expression || ''. Give it again amon
 WHEN sm_type = ''text'' AND s.kind = ''category'' AND regexp_matches(typeof(s.value), ''INT$|INTEGER$|FLOAT$|DOUBLE$|^DECIMAL'') AND coalesce(s.type, ''text'') = ''text''
 THEN ''has its categories as numbers, such as '' || s.value || '', which loses leading zeros. Load the column value as text.'' END AS problem
 FROM sm_counts_source_features AS f
-LEFT JOIN (FROM "sm binning" ',v[109],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
+LEFT JOIN (FROM "sm binning" ',v[110],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
 sm_counts_bins_compared AS (',v[57],'feature, bin, kind, value, type, problem, 
-',v[123],'CASE WHEN lag',v[145],'NULL
-THEN nullif(lower, -',v[122],')) ELSE coalesce(lower, ',v[122],')) END END AS lower,
-',v[123],'CASE WHEN lead',v[145],'NULL
-THEN nullif(upper, ',v[122],')) ELSE coalesce(upper, ',v[122],')) END END AS upper,
-lag(coalesce(upper, ',v[122],'))',v[101],v[144],'AS below,
-lead',v[145],'NULL AS is_last,
-count(*',v[101],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+',v[124],'CASE WHEN lag',v[146],'NULL
+THEN nullif(lower, -',v[123],')) ELSE coalesce(lower, ',v[123],')) END END AS lower,
+',v[124],'CASE WHEN lead',v[146],'NULL
+THEN nullif(upper, ',v[123],')) ELSE coalesce(upper, ',v[123],')) END END AS upper,
+lag(coalesce(upper, ',v[123],'))',v[102],v[145],'AS below,
+lead',v[146],'NULL AS is_last,
+count(*',v[102],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_counts_bins_stored
 ),
-sm_counts_bins_offered AS (',v[57],'feature, bin, ',v[146],'type, 0 AS sm_added, CASE
+sm_counts_bins_offered AS (',v[57],'feature, bin, ',v[147],'type, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[142],'END IS NULL
+WHEN ',v[143],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[133],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+WHEN ',v[134],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
 THEN ''breaks at bin '' || CAST(bin AS VARCHAR) || ''. Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[133],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[134],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_counts_bins_compared
-UNION ALL',v[57],'feature, 1000000 + i, ',v[134],'NULL, NULL, 1, NULL
-FROM sm_counts_source_features ',v[135],'sm_counts_bins_needed ',v[98],'min(sm_added',v[101],', kind) AS sm_lacking, min(problem',v[101],') AS sm_problem,
-max(type',v[101],') AS sm_stored_type
-FROM sm_counts_bins_offered',v[137],'bin, ',v[146],'sm_stored_type ',v[138],v[139],v[142],'END,
-lower NULLS FIRST',v[143],'sm_counts_bins_needed
+UNION ALL',v[57],'feature, 1000000 + i, ',v[135],'NULL, NULL, 1, NULL
+FROM sm_counts_source_features ',v[136],'sm_counts_bins_needed ',v[99],'min(sm_added',v[102],', kind) AS sm_lacking, min(problem',v[102],') AS sm_problem,
+max(type',v[102],') AS sm_stored_type
+FROM sm_counts_bins_offered',v[138],'bin, ',v[147],'sm_stored_type ',v[139],v[140],v[143],'END,
+lower NULLS FIRST',v[144],'sm_counts_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
-',v[124],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+',v[125],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-')),'sm_counts_tallies1_typed',v[148],v[149],v[150],v[151],v[152],v[153],v[154],'
+')),'sm_counts_tallies1_typed',v[149],v[150],v[151],v[152],v[153],'value) AS DOUBLE) ',v[87],'sm_',v[154],'
 FROM ',v[156],'),
-',if(v[147],concat('sm_counts_tallies1_typed ',v[157],'sm_counts_tallies1_typed_meant
+',if(v[148],concat('sm_counts_tallies1_typed ',v[157],'sm_counts_tallies1_typed_meant
 ),
 '),''),'sm_counts_tallies1_lookups ',v[66],v[57],'sm_worded,
 ',v[159],'
 FROM sm_counts_tallies1_typed ',v[160],if(v[70],concat('sm_counts_tallies1_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[161],v[164],v[91],v[83],v[165],v[166],v[167],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[161],v[164],v[92],v[83],v[165],v[166],'p.*, CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
-THEN nullif(regexp_replace(',v[113],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[114],'CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END',v[115],'
+THEN nullif(regexp_replace(',v[114],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
+',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[115],'CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END',v[116],'
 ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[90],v[164],v[108]) for x1,i1 in v[92]],'string_agg',''),'),
+CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[91],v[164],v[109]) for x1,i1 in v[93]],'string_agg',''),'),
 '),''),'sm_counts_tallies1 AS (
-',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[168],v[170],v[171],v[172],v[173],v[176],v[177],v[164],v[91],v[83],v[165],v[166],v[167],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number
+',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[167],v[169],v[170],v[171],v[172],v[175],v[176],v[164],v[92],v[83],v[165],v[166],'p.*, coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' ',v[87],'sm_number
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[90],v[164],v[108]) for x1,i1 in v[92]],'string_agg','')),''),if(v[70],concat(v[178],v[170],v[179],v[180],v[181],'END) < 9e15
-THEN ',v[169],'sm_numbers, ',v[180],v[181],v[182],v[174],'CASE WHEN ',v[180],v[181],'END >= sm_edges[',v[175],v[183],v[124],v[184],v[185],v[100],v[111],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
+CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[91],v[164],v[109]) for x1,i1 in v[93]],'string_agg','')),''),if(v[70],concat(v[177],v[169],v[178],v[179],v[180],'END) < 9e15
+THEN ',v[168],'sm_numbers, ',v[179],v[180],v[181],v[173],'CASE WHEN ',v[179],v[180],'END >= sm_edges[',v[174],v[182],v[125],v[183],v[184],v[101],v[112],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 sm_counts_totals1 AS (
-SELECT ',v[185],v[186],v[83],'sm_rows',list_aggr(v[187][1],'string_agg',''),'
+SELECT ',v[184],v[185],v[83],'sm_rows',list_aggr(v[186][1],'string_agg',''),'
 ),
-',if(v[189],'',concat('sm_counts_tallies2_typed',v[148],v[149],v[150],v[151],v[152],v[153],v[154],'
+',if(v[188],'',concat('sm_counts_tallies2_typed',v[149],v[150],v[151],v[152],v[153],'value) AS DOUBLE) ',v[87],'sm_',v[154],'
 FROM sm_counts_bins AS b JOIN sm_counts_reference_features ',v[155],'),
-',if(v[147],concat('sm_counts_tallies2_typed ',v[157],'sm_counts_tallies2_typed_meant
+',if(v[148],concat('sm_counts_tallies2_typed ',v[157],'sm_counts_tallies2_typed_meant
 ),
 '),''),'sm_counts_tallies2_lookups ',v[66],v[57],'sm_worded,
 ',v[159],'
 FROM sm_counts_tallies2_typed ',v[160],if(v[70],concat('sm_counts_tallies2_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[161],v[190],v[91],v[83],v[165],v[191],v[167],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[161],v[189],v[92],v[83],v[165],v[190],'p.*, CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
-THEN nullif(regexp_replace(',v[113],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[114],'CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END',v[115],'
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[87],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[90],v[190],v[108]) for x1,i1 in v[92]],'string_agg',''),'),
+THEN nullif(regexp_replace(',v[114],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
+',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[115],'CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END',v[116],'
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[88],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[91],v[189],v[109]) for x1,i1 in v[93]],'string_agg',''),'),
 '),''),'sm_counts_tallies2 AS (
-',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[168],v[170],v[171],v[172],v[173],v[176],v[177],v[190],v[91],v[83],v[165],v[191],v[167],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[88],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[90],v[190],v[108]) for x1,i1 in v[92]],'string_agg','')),''),if(v[70],concat(v[178],v[170],v[179],v[180],v[181],'END) < 9e15
-THEN ',v[169],'sm_numbers, ',v[180],v[181],v[182],v[174],'CASE WHEN ',v[180],v[181],'END >= sm_edges[',v[175],v[183],v[124],v[184],v[192],v[100],v[111],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
+',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[167],v[169],v[170],v[171],v[172],v[175],v[176],v[189],v[92],v[83],v[165],v[190],'p.*, coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[89],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[91],v[189],v[109]) for x1,i1 in v[93]],'string_agg','')),''),if(v[70],concat(v[177],v[169],v[178],v[179],v[180],'END) < 9e15
+THEN ',v[168],'sm_numbers, ',v[179],v[180],v[181],v[173],'CASE WHEN ',v[179],v[180],'END >= sm_edges[',v[174],v[182],v[125],v[183],v[191],v[101],v[112],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 ')),'sm_counts_totals2 AS (
-SELECT ',v[192],v[186],v[83],'sm_reference',list_aggr(v[187][2],'string_agg',''),'
+SELECT ',v[191],v[185],v[83],'sm_reference',list_aggr(v[186][2],'string_agg',''),'
 ),
 sm_counts_joined AS (
-SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[162]],'string_agg',''),'b.',v[54],'expression, b.slot, bin, ',v[146],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[13] AND v[41]),' sm_merged,',''),'
+SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[162]],'string_agg',''),'b.',v[54],'expression, b.slot, bin, ',v[147],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[13] AND v[41]),' sm_merged,',''),'
 coalesce(c1.n, 0) AS n, coalesce(t1.n, 0) AS all_n,
-coalesce(',if(v[189],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
+coalesce(',if(v[188],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
 t1.excluded
-FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[156],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[194][1],'string_agg',''),'
-LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[188],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'t2.',x1,v[193],x1) for x1,i1 in v[163]],'string_agg',''),'
-',if(v[189],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[194][2],'string_agg',''),'
+FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[156],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[193][1],'string_agg',''),'
+LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[187],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'t2.',x1,v[192],x1) for x1,i1 in v[163]],'string_agg',''),'
+',if(v[188],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[193][2],'string_agg',''),'
 ')),'),
-sm_counts_summed ',v[98],'sum(n + reference_n',v[101],v[195],') AS sm_seen
+sm_counts_summed ',v[99],'sum(n + reference_n',v[102],v[194],') AS sm_seen
 FROM sm_counts_joined
 ),
 sm_counts AS (
 SELECT * FROM sm_counts_summed
 WHERE CASE WHEN NOT coalesce(abs(sm_seen - all_n - all_reference_n) <= sm_seen * 1e-9, FALSE)
-',v[124],'''the source changed between two reads (a count became '' || CAST(sm_seen AS VARCHAR)
+',v[125],'''the source changed between two reads (a count became '' || CAST(sm_seen AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = 0
 ),
-sm_parts_masses ',v[98],'sum(n',v[101],', bin',v[195],') AS first_mass,
-sum(reference_n',v[101],', bin',v[195],') AS second_mass
+sm_parts_masses ',v[99],'sum(n',v[102],', bin',v[194],') AS first_mass,
+sum(reference_n',v[102],', bin',v[194],') AS second_mass
 FROM sm_counts
 ),
 sm_parts_shares AS (
 SELECT *,
 CASE WHEN first_mass = 0 AND second_mass > 0 AND all_n > 0
 THEN least(CAST(''',v[6],''' AS DOUBLE) / (all_n), second_mass / all_reference_n / 2)
-ELSE (first_mass',v[105],'END AS first_whole,
-CASE WHEN second_mass = 0 AND first_mass ',v[196],'0
+ELSE (first_mass',v[106],'END AS first_whole,
+CASE WHEN second_mass = 0 AND first_mass ',v[195],'0
 THEN least(CAST(''',v[6],''' AS DOUBLE) / (all_reference_n), first_mass / all_n / 2)
 ELSE (second_mass) / nullif(all_reference_n, 0) END AS second_whole,
-all_n ',v[196],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
+all_n ',v[195],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
 FROM sm_parts_masses
 ),
 sm_parts_ratios AS (
 SELECT *,
-first_whole * coalesce((n) / nullif(first_mass, 0), ',v[197],'0) AS first_share,
-second_whole * coalesce(',v[197],'(n) / nullif(first_mass, 0), 0) AS second_share,
+first_whole * coalesce((n) / nullif(first_mass, 0), ',v[196],'0) AS first_share,
+second_whole * coalesce(',v[196],'(n) / nullif(first_mass, 0), 0) AS second_share,
 ln(nullif(first_whole, 0) / nullif(second_whole, 0)) AS log_ratio
 FROM sm_parts_shares
 ),
-sm_parts ',v[98],'CASE WHEN all_n ',v[196],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
+sm_parts ',v[99],'CASE WHEN all_n ',v[195],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
 FROM sm_parts_ratios
 ),
 sm_result AS (
-SELECT ',v[185],v[54],'slot, CAST(dense_rank(',v[99],'sm_feature ORDER BY bin) AS BIGINT) AS bin,
-',v[146],'expression,
-max',v[158],', ''other'') THEN type END',v[101],') AS type,
+SELECT ',v[184],v[54],'slot, CAST(dense_rank(',v[100],'sm_feature ORDER BY bin) AS BIGINT) AS bin,
+',v[147],'expression,
+max',v[158],', ''other'') THEN type END',v[102],') AS type,
 CASE
-WHEN kind = ''range'' THEN coalesce(''['' || CASE WHEN lower ',v[198],'lower',v[115],'
-WHEN abs(lower) >= 1e15 OR abs(lower',v[199],'lower AS VARCHAR))
-WHEN abs(lower',v[200],'lower ',v[201],'lower AS DECIMAL(38, 6)',v[202],'(-inf'')
-|| '', '' || coalesce(CASE WHEN upper ',v[198],'upper',v[115],'
-WHEN abs(upper) >= 1e15 OR abs(upper',v[199],'upper AS VARCHAR))
-WHEN abs(upper',v[200],'upper ',v[201],'upper AS DECIMAL(38, 6)',v[202],'inf'') || '')''
+WHEN kind = ''range'' THEN coalesce(''['' || CASE WHEN lower ',v[197],'lower',v[116],'
+WHEN abs(lower) >= 1e15 OR abs(lower',v[198],'lower AS VARCHAR))
+WHEN abs(lower',v[199],'lower ',v[200],'lower AS DECIMAL(38, 6)',v[201],'(-inf'')
+|| '', '' || coalesce(CASE WHEN upper ',v[197],'upper',v[116],'
+WHEN abs(upper) >= 1e15 OR abs(upper',v[198],'upper AS VARCHAR))
+WHEN abs(upper',v[199],'upper ',v[200],'upper AS DECIMAL(38, 6)',v[201],'inf'') || '')''
 WHEN kind = ''category'' AND type = ''date''
-THEN coalesce(',v[114],'TRY_CAST(value AS DOUBLE)
-',v[115],', value)
+THEN coalesce(',v[115],'TRY_CAST(value AS DOUBLE)
+',v[116],', value)
 WHEN kind = ''category'' THEN value
 WHEN kind = ''special'' THEN ''special '' || value
 ELSE ''('' || kind || '')''
@@ -7366,11 +7393,11 @@ END AS bin_label,
 reference_n, n, second_share AS reference_share, first_share AS share, part AS psi_part, smoothed
 FROM sm_parts WHERE NOT added OR n + reference_n > 0
 )
-SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[203],lower(x1)),'_group','')),'"','""'),'",
-') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if(((x2='excluded') OR ((x2='reference_n') OR (x2='n'))),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[204])),if((list_has(v[205],'type') OR list_has(v[205],'expression')),'',', type, expression'),',
-')) for x1,i1 in [v[203][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[204]]],'string_agg',''),'
+SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[202],lower(x1)),'_group','')),'"','""'),'",
+') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if(((x2='excluded') OR ((x2='reference_n') OR (x2='n'))),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[203])),if((list_has(v[204],'type') OR list_has(v[204],'expression')),'',', type, expression'),',
+')) for x1,i1 in [v[202][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[203]]],'string_agg',''),'
 FROM sm_result
-',if((len(if(v[206],v[18],v[207]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(if(if(v[206],v[206],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[207]],'string_agg',''),'
+',if((len(if(v[205],v[18],v[206]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(if(if(v[205],v[205],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[206]],'string_agg',''),'
 '),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],try_cast(v[2] AS INT8),'sqlmetrics: max_categories is ',try_cast("zero_count"::TEXT AS DOUBLE),'sqlmetrics: zero_count is ','. Give it in quotes, as text.',v[3],(v[3] ISNULL),v[4],(NOT v[5]),v[6],v[7],'sqlmetrics: without a connection the ',v[8],v[9],v[10],v[11],((v[11]<0) OR (v[11]>2000)),'sqlmetrics: by names ',' columns. Give from 0 to 2,000 in one call.','sqlmetrics: by names a column twice: ','. Give each once.',v[12],((v[12]<0) OR (v[12]>2000)),'. Give a whole number from 1 to 1,000.',v[13],v[14],v[15],v[16],v[17],v[18],(NOT v[18]),(len(list_filter(v[16],lambda x1,i1:(list_position(v[16],v[16][i1])=i1)))<v[17]),(NOT list_has(v[16],'unknown_while_parsing')),'", which is not among the features. Correct it or leave it out.',v[19],v[20],v[21],(v[21]='monotone'),v[22],v[23],'MATERIALIZED (
 SELECT
 ',v[24],list_aggr(v[24][2],'string_agg',''),if(v[4],'',concat(if(v[5],concat('"',v[25],'"'),concat('CAST(date_trunc(''',if((v[8]='week'),'week',concat(v[8])),''', CASE WHEN typeof("',v[25],'") LIKE ''%ZONE''
@@ -7385,49 +7412,49 @@ FROM (SELECT unnest([',v[27],list_aggr(v[28][1],'string_agg',''),']) AS f FROM (
 FROM sm_counts_reference_features AS f',v[31],v[32],v[33],v[34],concat('abs(number',v[33],'number ',v[35],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[36],v[37],v[38],v[39],v[40],(len(v[40])>0),'WHEN regexp_full_match(typeof(sm_x','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
 ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[41],v[42],v[43],row('sm_bucket',concat('CASE WHEN ',v[42],v[43],' - (',v[41],') * ',v[43],' - ',v[41],')) END')),if(v[36],concat('coalesce(',v[44],', ',v[45],')'),v[44]),v[46],concat(v[46],'(
-SELECT sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[47],concat(' END AS sm_number',v[47]),v[48],concat('sm_worded) AS p
-) AS c',v[48]),'c.sm_feature',[v[40][if(x1<0,x1,x1+1):if((x1+v[49])<0,(x1+v[49])-1,(x1+v[49]))] for x1 in range(0,v[17],greatest(v[49],1))],v[50],(v[51] AND (v[13] OR v[52])),v[54],concat('low ',v[53],'CAST(low ',v[54],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[55],v[56],v[57],v[58],concat(v[55],'CAST(sum(CAST(n AS BIGINT)',v[58],', '),'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
-sum(n',v[59],v[60],concat(concat('(',v[59],'* (cum_n - n',v[60],'+ -1e-9), 0), sm_parts - 1)
-<> ',v[59],'* (cum_n',v[60],'+ 1e-9), 0), sm_parts - 1)
-OR count(CASE WHEN n > 0 THEN 1 END'),v[58],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[60],'+ 1e-10), 0), '),'c.sm_feature, 1
-','UNION ALL BY NAME SELECT ',if(v[31],'code, ',''),v[61],concat('min(low) AS low, max(high) AS high',v[61]),v[62],v[63],') AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')',concat(v[58],', kind ORDER BY low, n DESC
-ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[50],'0','sm_parts'),v[64],v[65],concat(v[65],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[65],'looks IN (''whole'', ''fraction'') THEN '),v[66],v[67],'THEN error(''sqlmetrics: '' || ',concat(v[64],'range'' AND alone AND low = high THEN '),concat('THEN -',v[66],') ELSE CASE WHEN '),concat(v[68],') '),v[69],v[70],concat(concat('floor(',v[69],'))
-* '),v[71],') + 0.5)
-/ ',v[71],')
-'),'floor(log10((low - below) * 0.499)',v[72],v[73],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[72],'2) AS numbers (i)) AS spare
+SELECT sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[47],v[48],concat(' ',v[47],'sm_number',v[48]),v[49],concat('sm_worded) AS p
+) AS c',v[49]),'c.sm_feature',[v[40][if(x1<0,x1,x1+1):if((x1+v[50])<0,(x1+v[50])-1,(x1+v[50]))] for x1 in range(0,v[17],greatest(v[50],1))],v[51],(v[52] AND (v[13] OR v[53])),v[55],concat(concat('low ',v[54],'CAST(low '),v[55],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[56],v[57],v[58],v[59],concat(v[56],'CAST(sum(CAST(n AS BIGINT)',v[59],', '),'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
+sum(n',v[60],v[61],concat(concat('(',v[60],'* (cum_n - n',v[61],'+ -1e-9), 0), sm_parts - 1)
+<> ',v[60],'* (cum_n',v[61],'+ 1e-9), 0), sm_parts - 1)
+OR count(CASE WHEN n > 0 THEN 1 END'),v[59],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[61],'+ 1e-10), 0), '),'c.sm_feature, 1
+','UNION ALL BY NAME SELECT ',if(v[31],'code, ',''),v[62],concat('min(low) AS low, max(high) AS high',v[62]),v[63],v[64],') AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')',concat(v[59],', kind ORDER BY low, n DESC
+ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[51],'0','sm_parts'),v[65],v[66],concat(v[66],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[66],'looks IN (''whole'', ''fraction'') THEN '),v[67],v[68],'THEN error(''sqlmetrics: '' || ',concat(v[65],'range'' AND alone AND low = high THEN '),concat('THEN -',v[67],') ELSE CASE WHEN '),concat(v[69],') '),v[70],v[71],concat(concat('floor(',v[70],'))
+* '),v[72],') + 0.5)
+/ ',v[72],')
+'),'floor(log10((low - below) * 0.499)',v[73],v[74],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[73],'2) AS numbers (i)) AS spare
 ),
 '),concat('s.',v[29],'sm_type, kind, number, '),concat('
 ),
 sm_counts_bins ',v[37],v[30]),'AS type, sm_added, 0 AS sm_by_meaning',concat(',
-row_number(',v[56],'sm_feature ORDER BY
-'),v[74],v[75],concat(v[74],'special'' THEN 3 WHEN ''other',v[75]),', length(value), value) AS slot
-FROM ',v[76],concat('(bin',v[58],v[76],'IS '),'kind, lower, upper, value, ',v[77],if(v[77],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[77],'bound','edge'),',
-coalesce(CASE lower(trim(value)) WHEN ''true',v[78],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[77],'meant','exact'),v[79],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[79]),concat(v[55],v[80],'sm_bound',v[33],'sm_bound AS REAL',v[34],'sm_bound END AS sm_edge,
-',v[80],'sm_meant',v[33],'sm_meant AS REAL',v[34],'sm_meant END AS sm_exact
-FROM '),v[90],list_aggr([concat(if((i1=1),'',',
-'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[77],if(v[81],[v[82],v[83],v[84],v[86],v[87],v[88],row('sm_widened',concat('array_agg(',v[64],'special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[33],'sm_exact ',v[35],'sm_exact END ELSE sm_exact END ',v[85])),v[89],v[91],v[92]],[v[82],v[83],v[84],v[86],v[87],v[88],v[89],v[91],v[92]]),[v[82],v[83],v[84],v[87],v[88],v[89],v[91],v[92]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
+row_number(',v[57],'sm_feature ORDER BY
+'),v[75],v[76],concat(v[75],'special'' THEN 3 WHEN ''other',v[76]),', length(value), value) AS slot
+FROM ',v[77],concat('(bin',v[59],v[77],'IS '),'kind, lower, upper, value, ',v[78],if(v[78],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[78],'bound','edge'),',
+coalesce(CASE lower(trim(value)) WHEN ''true',v[79],if(v[78],'meant','exact'),v[80],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[80]),concat(v[56],v[81],'sm_bound',v[33],'sm_bound AS REAL',v[34],'sm_bound END AS sm_edge,
+',v[81],'sm_meant',v[33],'sm_meant AS REAL',v[34],'sm_meant END AS sm_exact
+FROM '),v[91],list_aggr([concat(if((i1=1),'',',
+'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[78],if(v[82],[v[83],v[84],v[85],v[87],v[88],v[89],row('sm_widened',concat('array_agg(',v[65],'special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[33],'sm_exact ',v[35],'sm_exact END ELSE sm_exact END ',v[86])),v[90],v[92],v[93]],[v[83],v[84],v[85],v[87],v[88],v[89],v[90],v[92],v[93]]),[v[83],v[84],v[85],v[88],v[89],v[90],v[92],v[93]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
 ),
 ','SELECT sm_text AS sm_text,
-',v[93],v[95],list_aggr(v[97][1],'string_agg',''),'(
-SELECT ',list_aggr(v[97][2],'string_agg',''),'p.*, CASE','SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ',v[98],concat('THEN sm_missing
+',v[94],v[96],list_aggr(v[98][1],'string_agg',''),'(
+SELECT ',list_aggr(v[98][2],'string_agg',''),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ',v[99],concat('THEN sm_missing
 WHEN sm_misfit IS NOT NULL THEN error(''sqlmetrics: '' || sm_name || '', but its bins are of the type ''
 || sm_misfit || ''. Cast it to that type.'')
-ELSE ',v[98]),'sm_numbers, sm_number),',if(v[81],concat(' sm_ranges + ',v[45],','),''),'
-CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[103],v[104],if(((if(v[6],v[39],1000)-1)<=9),concat('
-',v[99],'5',v[100],'7',v[100],'8] THEN ',v[99],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[99],'6] THEN 6 ELSE 5 ',v[101],'2',v[100],'3] THEN ',v[99],'4] THEN 4 ELSE 3 END ',v[102],'END'),concat('CASE WHEN sm_edges[16] IS NULL THEN 
-',v[99],'8',v[100],'12',v[100],'14] THEN ',v[99],'15] THEN 15 ELSE 14 END ELSE ',v[99],'13] THEN 13 ELSE 12 ',v[101],'10] THEN ',v[99],'11] THEN 11 ELSE 10 END ELSE ',v[99],'9] THEN 9 ELSE 8 END ',v[101],'4',v[100],'6] THEN ',v[99],'7] THEN 7 ELSE 6 END ELSE ',v[99],'5] THEN 5 ELSE 4 ',v[101],'2] THEN ',v[99],'3] THEN 3 ',v[102],'END END
-ELSE ',v[103],v[99],v[104])),' END) END AS slot,
+ELSE ',v[99]),'sm_numbers, sm_number),',if(v[82],concat(' sm_ranges + ',v[45],','),''),'
+CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[104],v[105],if(((if(v[6],v[39],1000)-1)<=9),concat('
+',v[100],'5',v[101],'7',v[101],'8] THEN ',v[100],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[100],'6] THEN 6 ELSE 5 ',v[102],'2',v[101],'3] THEN ',v[100],'4] THEN 4 ELSE 3 END ',v[103],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[100],'16',v[101],'24',v[101],'28',v[101],'30] THEN ',v[100],'31] THEN 31 ELSE 30 END ELSE ',v[100],'29] THEN 29 ELSE 28 ',v[102],'26] THEN ',v[100],'27] THEN 27 ELSE 26 END ELSE ',v[100],'25] THEN 25 ELSE 24 END ',v[102],'20',v[101],'22] THEN ',v[100],'23] THEN 23 ELSE 22 END ELSE ',v[100],'21] THEN 21 ELSE 20 ',v[102],'18] THEN ',v[100],'19] THEN 19 ELSE 18 END ELSE ',v[100],'17] THEN 17 ELSE 16 END END ',v[102],'8',v[101],'12',v[101],'14] THEN ',v[100],'15] THEN 15 ELSE 14 END ELSE ',v[100],'13] THEN 13 ELSE 12 ',v[102],'10] THEN ',v[100],'11] THEN 11 ELSE 10 END ELSE ',v[100],'9] THEN 9 ELSE 8 END ',v[102],'4',v[101],'6] THEN ',v[100],'7] THEN 7 ELSE 6 END ELSE ',v[100],'5] THEN 5 ELSE 4 ',v[102],'2] THEN ',v[100],'3] THEN 3 ',v[103],'END END END
+ELSE ',v[104],v[100],v[105])),' END) END AS slot,
 ','UNION ALL SELECT CASE WHEN sm_text IS NULL ','sm_texts, sm_text),
-CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[78],'sm_text) AS DOUBLE) '),'END),
+CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[79],'sm_text) AS DOUBLE) '),'END),
 CASE WHEN sm_ranges > 0 THEN 1 + ',')
 WHEN sm_ranges > 0 ','sm_name || '', such as "'' || sm_text
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[93]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',[[concat(if((i2=1),' GROUP BY ',', '),x2) for x2,i2 in x1[1]] for x1 in [v[94],v[96]]],v[105],((v[6] AND (v[51] AND v[52])) AND (NOT v[105])),list_aggr(v[97][3],'string_agg',''),list_aggr(v[97][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[95]],'string_agg',''),v[106],[[concat(x1[1],x2,v[106],x2) for x2 in x1[2]] for x1 in [row('
-AND c1.',v[93]),row('
-AND c2.',v[95])]],list_aggr([concat(', ',x1) for x1 in v[93]],'string_agg',''),'> 0 AND all_reference_n > ','(reference_n) / nullif(second_mass, 0), ',concat('= ',v[66],') THEN ''inf''
-WHEN type = ''date'' THEN ',v[63]),') BETWEEN 1e-300 AND 1e-9 THEN lower(CAST(',concat(') < 0.001 THEN ',v[62],'CAST('),concat('AS DECIMAL(38, 12)) AS VARCHAR), ''[.]?0+$'', '''')
-ELSE ',v[62],'CAST('),') AS VARCHAR), ''[.]?0+$'', '''') END, ''',v[107],range(0,len(v[107]),greatest(4,1)),[lower(x1) for x1 in v[10]],(len(v[10])>0),(if(v[4],[],[concat(if(v[5],'sm_result.period','period'),' NULLS LAST')])||[v[57],'bin','slot'])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[94]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',[[concat(if((i2=1),' GROUP BY ',', '),x2) for x2,i2 in x1[1]] for x1 in [v[95],v[97]]],v[106],((v[6] AND (v[52] AND v[53])) AND (NOT v[106])),list_aggr(v[98][3],'string_agg',''),list_aggr(v[98][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[96]],'string_agg',''),v[107],[[concat(x1[1],x2,v[107],x2) for x2 in x1[2]] for x1 in [row('
+AND c1.',v[94]),row('
+AND c2.',v[96])]],list_aggr([concat(', ',x1) for x1 in v[94]],'string_agg',''),'> 0 AND all_reference_n > ','(reference_n) / nullif(second_mass, 0), ',concat('= ',v[67],') THEN ''inf''
+WHEN type = ''date'' THEN ',v[64]),') BETWEEN 1e-300 AND 1e-9 THEN lower(CAST(',concat(') < 0.001 THEN ',v[63],'CAST('),concat('AS DECIMAL(38, 12)) AS VARCHAR), ''[.]?0+$'', '''')
+ELSE ',v[63],'CAST('),') AS VARCHAR), ''[.]?0+$'', '''') END, ''',v[108],range(0,len(v[108]),greatest(4,1)),[lower(x1) for x1 in v[10]],(len(v[10])>0),(if(v[4],[],[concat(if(v[5],'sm_result.period','period'),' NULLS LAST')])||[v[58],'bin','slot'])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
 ') for x2,i2 in x1[2]] for x1 in [row('" AS sm_g',v[6]),row('" AS sm_x',v[10]),row('" AS sm_g',v[5])]],replace(("period"::TEXT),'"','""'),v[17],v[18],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
 row(',v[19]),row(',
 ','(',v[19])]],'sm_feature, feature, ','
@@ -7435,7 +7462,7 @@ SELECT sm_feature, ',(len(flatten([if((x1[2]='special'),[row(x1[1],x1[2],x1[3])]
 THEN CAST(CAST(',v[21],concat('AS REAL',v[21]),v[22],'AS MATERIALIZED (',v[23],v[24],[row(x1[1],x1[2],x1[3],x1[4],x1[5]) for x1 in v[16]],v[25],concat('abs(',v[25],')) >= 9.7453140114e288 THEN ',v[25],')
 ELSE ',v[25],') * '),if((v[24]>40),'4398046511105',if((v[11]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',',
 CAST(count(sm_bad) AS DOUBLE) AS n
-FROM ','
+FROM ','END, CAST(''NaN'' AS DOUBLE)) AS ','
 FROM sm_reference
 CROSS JOIN (FROM ','
 WHERE sm_bad IS NOT NULL GROUP BY ',(try_cast(floor(v[11]/16) AS INT8)+2),v[26],(NOT v[26]),(NOT v[23]),v[27],'AS DOUBLE)) OR isinf(CAST(','AS (
@@ -7455,12 +7482,14 @@ sm_rows_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT ')
 ')),v[51],'source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),'),
-sm_rows_guards ',v[55],'source',v[56],'sm_rows_read ',v[57],'sm_rows ',v[58],'sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows_guards ',v[55],'source',v[56],'sm_rows_read ',v[57],'sm_rows ',v[58],'sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_reference_read AS ',if(regexp_matches("reference",'(?i)[.](csv|tsv|json)'),'','NOT '),v[45],list_aggr(v[46][3],'string_agg',''),v[47],v[51],'reference"
 ',if(((NOT v[11]) AND (NOT (v[59]=''))),concat('WHERE ',v[59],'
 '),''),'),
-sm_reference_guards ',v[55],'reference',v[56],'sm_reference_read ',v[57],'sm_reference ',v[58],'sm_reference_read WHERE (SELECT passed FROM sm_reference_guards)
+sm_reference_guards ',v[55],'reference',v[56],'sm_reference_read ',v[57],'sm_reference ',v[58],'sm_reference_read
+WHERE (SELECT passed FROM sm_reference_guards)
 ),
 sm_counts_source_features AS (
 ',if(v[60],concat(v[61],v[63],v[64],'sm_rows ON FALSE)
@@ -7497,19 +7526,19 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[70],[v[91],row('code',v[92])],[v[91]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[94],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[98],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[100],v[101],list_aggr([concat(', ',x2) for x2 in if(v[70],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[102]],'string_agg',''),'),
-',if(v[104],concat('sm_counts_bins_masses AS (
-SELECT b.*, sm_parts, low ',v[105],v[106],')',if(v[70],' AND code IS NULL',''),' AS ordinary
-FROM sm_counts_bins_buckets AS b ',v[107],'b.sm_feature
+max(sm_number) AS high',v[95],'coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[99],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[101],v[102],list_aggr([concat(', ',x2) for x2 in if(v[70],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[103]],'string_agg',''),'),
+',if(v[105],concat('sm_counts_bins_masses AS (
+SELECT b.*, sm_parts, low ',v[106],v[107],')',if(v[70],' AND code IS NULL',''),' AS ordinary
+FROM sm_counts_bins_buckets AS b ',v[108],'b.sm_feature
 ),
-sm_counts_bins_offsets ',v[111],'ordinary ORDER BY low ',v[112],v[110],', ordinary) AS all_n
+sm_counts_bins_offsets ',v[112],'ordinary ORDER BY low ',v[113],v[111],', ordinary) AS all_n
 FROM sm_counts_bins_masses
 ),
-sm_counts_bins_marked ',v[108],'ordinary AND low < high
-AND ',v[115],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[115],'THEN ',v[113],v[116],'sm_parts - 1) END AS inside
+sm_counts_bins_marked ',v[109],'ordinary AND low < high
+AND ',v[116],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[116],'THEN ',v[114],v[117],'sm_parts - 1) END AS inside
 FROM sm_counts_bins_offsets
 ),
 sm_counts_bins_crossed ',v[52],'unnest(list(few), max_depth := 2) FROM (SELECT sm_feature, sm_bucket FROM sm_counts_bins_marked WHERE reopen) AS few
@@ -7519,106 +7548,106 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[94],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[98],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+c.sm_feature',v[95],'coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[99],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[70],concat(v[92],' IS NULL THEN CASE WHEN ',v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END END'),concat(v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END')),v[99],v[117]) for x1,i1 in v[102]],'string_agg',''),'),
+SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[70],concat(v[92],' IS NULL THEN CASE WHEN ',v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END END'),concat(v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END')),v[100],v[118]) for x1,i1 in v[103]],'string_agg',''),'),
 '),'')),''),'sm_counts_bins_runs AS (
 SELECT CAST(NULL AS INTEGER) AS code, CAST(NULL AS DOUBLE) AS low, CAST(NULL AS DOUBLE) AS high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[80],v[104],v[80]),concat(v[118],v[119],v[120],v[121],v[122],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[120],'inside, CASE WHEN inside IS NULL THEN low END
-',v[118],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
+',if(if(v[80],v[105],v[80]),concat(v[119],v[120],v[121],v[122],v[123],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[121],'inside, CASE WHEN inside IS NULL THEN low END
+',v[119],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
 '),if(v[80],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[80],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[94],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+c.sm_feature',v[95],'CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
-THEN nullif(regexp_replace(',v[123],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[124],'CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END',v[125],'
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[97],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[100],v[117]) for x1,i1 in v[102]],'string_agg',''),'    )
+THEN nullif(regexp_replace(',v[124],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
+',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[125],'CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END',v[126],'
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[98],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[101],v[118]) for x1,i1 in v[103]],'string_agg',''),'    )
 '),''),'),
 sm_counts_bins_kinds AS (
 SELECT r.sm_feature, sm_parts, value, high, ',if(v[76],'coalesce(sm_codes[code], ',''),'CASE WHEN isfinite(low) OR isinf(low) THEN low END',if(v[76],')',''),' AS low,
 n AS n,
 CASE ',if(v[70],'WHEN code IS NOT NULL OR array_position(sm_code_words, value) IS NOT NULL THEN ''special''
 ',''),'WHEN value IS NOT NULL THEN ''category''
-WHEN low ',v[105],v[106],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[60],',
+WHEN low ',v[106],v[107],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[60],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_counts_bins_runs AS r ',v[107],'r.sm_feature
+FROM sm_counts_bins_runs AS r ',v[108],'r.sm_feature
 ),
-sm_counts_bins_ranked ',v[111],'kind ORDER BY low, n DESC
-',v[112],v[126],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[126],'<= ',v[127],' AS few_values',if(v[60],concat(',
-nth_value(n, ',(v[4]+1),v[126],'AS largest_pooled'),''),'
+sm_counts_bins_ranked ',v[112],'kind ORDER BY low, n DESC
+',v[113],v[127],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[127],'<= ',v[128],' AS few_values',if(v[60],concat(',
+nth_value(n, ',(v[4]+1),v[127],'AS largest_pooled'),''),'
 FROM sm_counts_bins_kinds
 ),
-sm_counts_bins_',if(v[60],'grouped','pooled'),' AS (',v[68],if(v[60],concat(v[130],'''other'' ELSE kind END AS kind,
-',v[130],'NULL ELSE value END AS value,
-count',v[131],'1 END) AS numerals,
-count(',v[129],'looks = ''word'' THEN 1 END) AS words,
-min',v[131],'value END) AS numeral,
-CASE WHEN count(',v[129],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[130],'n END) > max(all_n) THEN 1 END AS telling,
+sm_counts_bins_',if(v[60],'grouped','pooled'),' AS (',v[68],if(v[60],concat(v[131],'''other'' ELSE kind END AS kind,
+',v[131],'NULL ELSE value END AS value,
+count',v[132],'1 END) AS numerals,
+count(',v[130],'looks = ''word'' THEN 1 END) AS words,
+min',v[132],'value END) AS numeral,
+CASE WHEN count(',v[130],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[131],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
-'),if(v[103],concat('min(CASE WHEN abs(low) < ',v[53],') THEN low END) AS finite_low,
+'),if(v[104],concat('min(CASE WHEN abs(low) < ',v[53],') THEN low END) AS finite_low,
 max(CASE WHEN abs(high) < ',v[53],') THEN high END) AS finite_high,
-'),''),v[121],v[122],'sm_counts_bins_ranked
-GROUP BY 1, 2, 3, ',v[128],'special'' OR few_values THEN low END,
-',v[132],'least(greatest(floor(',v[127],' ',v[116],v[127],' - 1) END
+'),''),v[122],v[123],'sm_counts_bins_ranked
+GROUP BY 1, 2, 3, ',v[129],'special'' OR few_values THEN low END,
+',v[133],'least(greatest(floor(',v[128],' ',v[117],v[128],' - 1) END
 ),
-',if(v[60],concat('sm_counts_bins_suspected ',v[108],'CASE WHEN sum(numerals',v[110],') > 20 AND sum(words',v[110],') = 0
-AND max(telling',v[110],') = 1 THEN min(numeral',v[110],') END AS suspect
+',if(v[60],concat('sm_counts_bins_suspected ',v[109],'CASE WHEN sum(numerals',v[111],') > 20 AND sum(words',v[111],') = 0
+AND max(telling',v[111],') = 1 THEN min(numeral',v[111],') END AS suspect
 FROM sm_counts_bins_grouped
 ),
 sm_counts_bins_pooled AS (
-SELECT s.* FROM sm_counts_bins_suspected AS s ',v[107],'s.sm_feature
+SELECT s.* FROM sm_counts_bins_suspected AS s ',v[108],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL
 ',v[54],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
 '),''),'sm_counts_bins_',if(v[60],'neighbours','gaps'),' AS (
-SELECT b.*, sm_parts, sm_single, lag(high',v[109],'b.sm_feature, kind ORDER BY low) AS below,
-count(*',v[109],'b.sm_feature, kind) = 1 AS alone
-FROM sm_counts_bins_pooled AS b ',v[107],'b.sm_feature
+SELECT b.*, sm_parts, sm_single, lag(high',v[110],'b.sm_feature, kind ORDER BY low) AS below,
+count(*',v[110],'b.sm_feature, kind) = 1 AS alone
+FROM sm_counts_bins_pooled AS b ',v[108],'b.sm_feature
 ),
 ',if(v[60],concat('sm_counts_bins_gaps AS (',v[68],'kind, value, sm_parts, sm_single, alone, n',list_aggr([concat(',
-',v[71],'abs(',x1,v[72],'CAST(',x1,' AS REAL) AS VARCHAR',v[73],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[103],['finite_low','finite_high'],[]))],'string_agg',''),'
+',v[71],'abs(',x1,v[72],'CAST(',x1,' AS REAL) AS VARCHAR',v[73],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[104],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_counts_bins_neighbours
 ),
-'),''),'sm_counts_bins_starts AS (',v[68],v[133],'''category'' ELSE kind END AS kind,
-',v[133],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_counts_bins_starts AS (',v[68],v[134],'''category'' ELSE kind END AS kind,
+',v[134],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[103],concat('WHEN i = 1 ',v[134],v[135],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[136],'))
-WHEN abs(',v[138],'- ',v[136],')))
-<= ',v[135],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[138],'ELSE ',v[136]),concat('WHEN below IS NULL ',v[134],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[104],concat('WHEN i = 1 ',v[135],v[136],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[137],'))
+WHEN abs(',v[139],'- ',v[137],')))
+<= ',v[136],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[139],'ELSE ',v[137]),concat('WHEN below IS NULL ',v[135],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[139],') < 0
-THEN floor((below + low) / 2 * ',v[137],'-',v[139],')) + 0.501)
-/ ',v[137],'-',v[139],'))
-ELSE floor((below + low) / 2 / ',v[137],v[139],')) + 0.501)
-* ',v[137],v[139])),')) END END AS number,
+WHEN ',v[140],') < 0
+THEN floor((below + low) / 2 * ',v[138],'-',v[140],')) + 0.501)
+/ ',v[138],'-',v[140],'))
+ELSE floor((below + low) / 2 / ',v[138],v[140],')) + 0.501)
+* ',v[138],v[140])),')) END END AS number,
 0 AS sm_added, n
-FROM sm_counts_bins_gaps',if(v[103],concat(' ',v[140],v[78],') AS numbers (i)) AS parts'),''),'
-WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[103],concat(' AND (i = 1 OR (',v[141],'i <= sm_parts AND finite_low < finite_high))'),''),'
-',if(v[67],concat('UNION ALL',v[68],'kind, ',v[128],'special'' THEN value END,
-',if(v[60],concat(v[128],'special'' AND sm_single AND abs(number',v[72],'CAST(number AS REAL) AS VARCHAR',v[73],'number END, 0, 0
+FROM sm_counts_bins_gaps',if(v[104],concat(' ',v[141],v[78],') AS numbers (i)) AS parts'),''),'
+WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[104],concat(' AND (i = 1 OR (',v[142],'i <= sm_parts AND finite_low < finite_high))'),''),'
+',if(v[67],concat('UNION ALL',v[68],'kind, ',v[129],'special'' THEN value END,
+',if(v[60],concat(v[129],'special'' AND sm_single AND abs(number',v[72],'CAST(number AS REAL) AS VARCHAR',v[73],'number END, 0, 0
 '),'number, 0, 0
 '),'FROM sm_counts_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[68],v[142],'1, 0
-FROM sm_counts_bins_plans ',v[143],'sm_counts_bins_distinct AS (
-SELECT ',v[144],'min(value) AS value, min(sm_added) AS sm_added, ',v[122],'sm_counts_bins_starts AS s ',v[107],'s.sm_feature
-GROUP BY ',v[144],'CASE WHEN sm_worded THEN value END',v[145],v[68],'kind, value, sm_type ',v[146],', n,
-',v[132],'nullif(number, -',v[53],')) END AS lower,
-',v[132],'lead(number',v[110],', kind ORDER BY number) END AS upper',v[147],v[148],'other'' THEN 3 WHEN ''special',v[149],'END,
-number NULLS LAST, value) AS bin',v[147],v[150],'END,
-',v[132],'number END',v[151],'sm_counts_bins_distinct
+'),''),'UNION ALL',v[68],v[143],'1, 0
+FROM sm_counts_bins_plans ',v[144],'sm_counts_bins_distinct AS (
+SELECT ',v[145],'min(value) AS value, min(sm_added) AS sm_added, ',v[123],'sm_counts_bins_starts AS s ',v[108],'s.sm_feature
+GROUP BY ',v[145],'CASE WHEN sm_worded THEN value END',v[146],v[68],'kind, value, sm_type ',v[147],', n,
+',v[133],'nullif(number, -',v[53],')) END AS lower,
+',v[133],'lead(number',v[111],', kind ORDER BY number) END AS upper',v[148],v[149],'other'' THEN 3 WHEN ''special',v[150],'END,
+number NULLS LAST, value) AS bin',v[148],v[151],'END,
+',v[133],'number END',v[152],'sm_counts_bins_distinct
 ),
 '),concat('sm_counts_bins_stored AS (
 SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
@@ -7631,94 +7660,94 @@ THEN ''was fitted on the expression '' || s.expression || ''. Give it again amon
 WHEN sm_type = ''text'' AND s.kind = ''category'' AND regexp_matches(typeof(s.value), ''INT$|INTEGER$|FLOAT$|DOUBLE$|^DECIMAL'') AND coalesce(s.type, ''text'') = ''text''
 THEN ''has its categories as numbers, such as '' || s.value || '', which loses leading zeros. Load the column value as text.'' END AS problem
 FROM sm_counts_source_features AS f
-LEFT JOIN (FROM "sm binning" ',v[118],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
+LEFT JOIN (FROM "sm binning" ',v[119],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
 sm_counts_bins_compared AS (',v[68],'feature, bin, kind, value, type, problem, 
-',v[132],'CASE WHEN lag',v[153],'NULL
+',v[133],'CASE WHEN lag',v[154],'NULL
 THEN nullif(lower, -',v[53],')) ELSE coalesce(lower, ',v[53],')) END END AS lower,
-',v[132],'CASE WHEN lead',v[153],'NULL
+',v[133],'CASE WHEN lead',v[154],'NULL
 THEN nullif(upper, ',v[53],')) ELSE coalesce(upper, ',v[53],')) END END AS upper,
-lag(coalesce(upper, ',v[53],'))',v[110],v[152],'AS below,
-lead',v[153],'NULL AS is_last,
-count(*',v[110],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+lag(coalesce(upper, ',v[53],'))',v[111],v[153],'AS below,
+lead',v[154],'NULL AS is_last,
+count(*',v[111],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_counts_bins_stored
 ),
-sm_counts_bins_offered AS (',v[68],'feature, bin, ',v[154],'type, 0 AS sm_added, CASE
+sm_counts_bins_offered AS (',v[68],'feature, bin, ',v[155],'type, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[150],'END IS NULL
+WHEN ',v[151],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[141],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+WHEN ',v[142],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
 THEN ''breaks at bin '' || CAST(bin AS VARCHAR) || ''. Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[141],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[142],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_counts_bins_compared
-UNION ALL',v[68],'feature, 1000000 + i, ',v[142],'NULL, NULL, 1, NULL
-FROM sm_counts_source_features ',v[143],'sm_counts_bins_needed ',v[108],'min(sm_added',v[110],', kind) AS sm_lacking, min(problem',v[110],') AS sm_problem,
-max(type',v[110],') AS sm_stored_type
-FROM sm_counts_bins_offered',v[145],v[68],'bin, ',v[154],'sm_stored_type ',v[146],v[147],v[150],'END,
-lower NULLS FIRST',v[151],'sm_counts_bins_needed
+UNION ALL',v[68],'feature, 1000000 + i, ',v[143],'NULL, NULL, 1, NULL
+FROM sm_counts_source_features ',v[144],'sm_counts_bins_needed ',v[109],'min(sm_added',v[111],', kind) AS sm_lacking, min(problem',v[111],') AS sm_problem,
+max(type',v[111],') AS sm_stored_type
+FROM sm_counts_bins_offered',v[146],v[68],'bin, ',v[155],'sm_stored_type ',v[147],v[148],v[151],'END,
+lower NULLS FIRST',v[152],'sm_counts_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
 ',v[54],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-')),'sm_counts_tallies1_typed',v[156],v[157],v[158],v[159],v[160],v[161],v[162],'
-FROM ',v[164],'),
-',if(v[155],concat('sm_counts_tallies1_typed ',v[108],v[165],'sm_counts_tallies1_typed_meant
+')),'sm_counts_tallies1_typed',v[157],v[158],v[159],v[160],v[161],v[162],v[163],'
+FROM ',v[165],'),
+',if(v[156],concat('sm_counts_tallies1_typed ',v[109],v[166],'sm_counts_tallies1_typed_meant
 ),
-'),''),'sm_counts_tallies1_lookups ',v[166],v[168],'
-FROM sm_counts_tallies1_typed ',v[169],if(v[80],concat('sm_counts_tallies1_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[170],v[173],v[101],v[93],v[174],v[175],v[176],v[177],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+'),''),'sm_counts_tallies1_lookups ',v[167],v[169],'
+FROM sm_counts_tallies1_typed ',v[170],if(v[80],concat('sm_counts_tallies1_words AS (
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[171],v[174],v[102],v[94],v[175],'p.*, CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
-THEN nullif(regexp_replace(',v[123],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[124],'CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END',v[125],'
+THEN nullif(regexp_replace(',v[124],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
+',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[125],'CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END',v[126],'
 ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[100],v[173],v[117]) for x1,i1 in v[102]],'string_agg',''),'),
+CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[101],v[174],v[118]) for x1,i1 in v[103]],'string_agg',''),'),
 '),''),'sm_counts_tallies1 AS (
-',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[178],v[179],v[181],v[182],v[183],v[184],v[187],v[188],v[173],v[101],v[93],v[174],v[175],v[176],v[177],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number
+',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[176],v[177],v[179],v[180],v[181],v[182],v[185],v[186],v[174],v[102],v[94],v[175],'p.*, coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END, CAST(''NaN'' AS DOUBLE)) AS sm_number
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[100],v[173],v[117]) for x1,i1 in v[102]],'string_agg','')),''),if(v[80],concat(v[189],v[179],v[181],v[190],v[191],v[192],'END) < 9e15
-THEN ',v[180],'sm_numbers, ',v[191],v[192],v[193],v[185],'CASE WHEN ',v[191],v[192],'END >= sm_edges[',v[186],v[194],v[54],v[195],v[196],v[119],v[122],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
+CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[101],v[174],v[118]) for x1,i1 in v[103]],'string_agg','')),''),if(v[80],concat(v[187],v[177],v[179],v[188],v[189],v[190],'END) < 9e15
+THEN ',v[178],'sm_numbers, ',v[189],v[190],v[191],v[183],'CASE WHEN ',v[189],v[190],'END >= sm_edges[',v[184],v[192],v[54],v[193],v[194],v[120],v[123],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 sm_counts_totals1 AS (
-SELECT ',v[196],v[197],v[93],v[174],'n',v[93],v[198],v[174],'n_q
-FROM sm_rows',list_aggr(v[199][1],'string_agg',''),'
+SELECT ',v[194],v[195],v[93],v[196],v[197],'(1 - sm_bad)), 0) AS n_q
+FROM sm_rows',list_aggr(v[198][1],'string_agg',''),'
 ),
-',if(v[201],'',concat('sm_counts_tallies2_typed',v[156],v[157],v[158],v[159],v[160],v[161],v[162],'
-FROM sm_counts_bins AS b JOIN sm_counts_reference_features ',v[163],'),
-',if(v[155],concat('sm_counts_tallies2_typed ',v[108],v[165],'sm_counts_tallies2_typed_meant
+',if(v[200],'',concat('sm_counts_tallies2_typed',v[157],v[158],v[159],v[160],v[161],v[162],v[163],'
+FROM sm_counts_bins AS b JOIN sm_counts_reference_features ',v[164],'),
+',if(v[156],concat('sm_counts_tallies2_typed ',v[109],v[166],'sm_counts_tallies2_typed_meant
 ),
-'),''),'sm_counts_tallies2_lookups ',v[166],v[168],'
-FROM sm_counts_tallies2_typed ',v[169],if(v[80],concat('sm_counts_tallies2_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[170],v[202],v[101],v[93],v[174],v[175],v[203],v[177],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+'),''),'sm_counts_tallies2_lookups ',v[167],v[169],'
+FROM sm_counts_tallies2_typed ',v[170],if(v[80],concat('sm_counts_tallies2_words AS (
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[171],v[201],v[102],v[94],v[202],'p.*, CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
-THEN nullif(regexp_replace(',v[123],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[124],'CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END',v[125],'
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[97],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[100],v[202],v[117]) for x1,i1 in v[102]],'string_agg',''),'),
+THEN nullif(regexp_replace(',v[124],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
+',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[125],'CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END',v[126],'
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[98],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[101],v[201],v[118]) for x1,i1 in v[103]],'string_agg',''),'),
 '),''),'sm_counts_tallies2 AS (
-',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[178],v[179],v[181],v[182],v[183],v[184],v[187],v[188],v[202],v[101],v[93],v[174],v[175],v[203],v[177],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[98],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[100],v[202],v[117]) for x1,i1 in v[102]],'string_agg','')),''),if(v[80],concat(v[189],v[179],v[181],v[190],v[191],v[192],'END) < 9e15
-THEN ',v[180],'sm_numbers, ',v[191],v[192],v[193],v[185],'CASE WHEN ',v[191],v[192],'END >= sm_edges[',v[186],v[194],v[54],v[195],v[204],v[119],v[122],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
+',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[176],v[177],v[179],v[180],v[181],v[182],v[185],v[186],v[201],v[102],v[94],v[202],'p.*, coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[99],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[101],v[201],v[118]) for x1,i1 in v[103]],'string_agg','')),''),if(v[80],concat(v[187],v[177],v[179],v[188],v[189],v[190],'END) < 9e15
+THEN ',v[178],'sm_numbers, ',v[189],v[190],v[191],v[183],'CASE WHEN ',v[189],v[190],'END >= sm_edges[',v[184],v[192],v[54],v[193],v[203],v[120],v[123],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 ')),'sm_counts_totals2 AS (
-SELECT ',v[204],v[197],v[93],v[174],'n',v[93],v[198],v[174],'n_q
-FROM sm_reference',list_aggr(v[199][2],'string_agg',''),'
+SELECT ',v[203],v[195],v[93],v[196],v[197],'(1 - sm_bad)), 0) AS n_q
+FROM sm_reference',list_aggr(v[198][2],'string_agg',''),'
 ),
 sm_counts_joined AS (
-SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[171]],'string_agg',''),'b.',v[65],'expression, b.slot, bin, ',v[154],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[14] AND v[42]),' sm_merged,',''),'
+SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[172]],'string_agg',''),'b.',v[65],'expression, b.slot, bin, ',v[155],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[14] AND v[42]),' sm_merged,',''),'
 coalesce(c1.n, 0) AS n, coalesce(t1.n, 0) AS all_n,
 coalesce(t1.n_q, 0) AS all_n_q,
-coalesce(',if(v[201],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
+coalesce(',if(v[200],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
 coalesce(t2.n_q, 0) AS all_reference_n_q,
 t1.excluded
-FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[164],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[206][1],'string_agg',''),'
-LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[200],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'t2.',x1,v[205],x1) for x1,i1 in v[172]],'string_agg',''),'
-',if(v[201],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[206][2],'string_agg',''),'
+FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[165],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[205][1],'string_agg',''),'
+LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[199],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'t2.',x1,v[204],x1) for x1,i1 in v[173]],'string_agg',''),'
+',if(v[200],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[205][2],'string_agg',''),'
 ')),'),
-sm_counts_summed ',v[108],'sum(n + reference_n',v[110],v[207],') AS sm_seen
+sm_counts_summed ',v[109],'sum(n + reference_n',v[111],v[206],') AS sm_seen
 FROM sm_counts_joined
 ),
 sm_counts AS (
@@ -7727,45 +7756,45 @@ WHERE CASE WHEN NOT coalesce(abs(sm_seen - all_n - all_reference_n) <= sm_seen *
 ',v[54],'''the source changed between two reads (a count became '' || CAST(sm_seen AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = 0
 ),
-sm_parts_masses ',v[111],'bin',v[207],') AS first_mass,
-sum(reference_n',v[110],', bin',v[207],') AS second_mass
+sm_parts_masses ',v[112],'bin',v[206],') AS first_mass,
+sum(reference_n',v[111],', bin',v[206],') AS second_mass
 FROM sm_counts
 ),
 sm_parts_shares AS (
 SELECT *,
 CASE WHEN first_mass = 0 AND second_mass > 0 AND all_n > 0
 THEN least(CAST(''',v[6],''' AS DOUBLE) / (all_n * all_n / nullif(all_n_q, 0)), second_mass / all_reference_n / 2)
-ELSE (first_mass',v[114],'END AS first_whole,
-CASE WHEN second_mass = 0 AND first_mass ',v[208],'0
+ELSE (first_mass',v[115],'END AS first_whole,
+CASE WHEN second_mass = 0 AND first_mass ',v[207],'0
 THEN least(CAST(''',v[6],''' AS DOUBLE) / (all_reference_n * all_reference_n / nullif(all_reference_n_q, 0)), first_mass / all_n / 2)
 ELSE (second_mass) / nullif(all_reference_n, 0) END AS second_whole,
-all_n ',v[208],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
+all_n ',v[207],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
 FROM sm_parts_masses
 ),
 sm_parts_ratios AS (
 SELECT *,
-first_whole * coalesce((n) / nullif(first_mass, 0), ',v[209],'0) AS first_share,
-second_whole * coalesce(',v[209],'(n) / nullif(first_mass, 0), 0) AS second_share,
+first_whole * coalesce((n) / nullif(first_mass, 0), ',v[208],'0) AS first_share,
+second_whole * coalesce(',v[208],'(n) / nullif(first_mass, 0), 0) AS second_share,
 ln(nullif(first_whole, 0) / nullif(second_whole, 0)) AS log_ratio
 FROM sm_parts_shares
 ),
-sm_parts ',v[108],'CASE WHEN all_n ',v[208],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
+sm_parts ',v[109],'CASE WHEN all_n ',v[207],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
 FROM sm_parts_ratios
 ),
 sm_result AS (
-SELECT ',v[196],v[65],'slot, CAST(dense_rank(',v[109],'sm_feature ORDER BY bin) AS BIGINT) AS bin,
-',v[154],'expression,
-max',v[167],', ''other'') THEN type END',v[110],') AS type,
+SELECT ',v[194],v[65],'slot, CAST(dense_rank(',v[110],'sm_feature ORDER BY bin) AS BIGINT) AS bin,
+',v[155],'expression,
+max',v[168],', ''other'') THEN type END',v[111],') AS type,
 CASE
-WHEN kind = ''range'' THEN coalesce(''['' || CASE WHEN lower ',v[210],'lower',v[125],'
-WHEN abs(lower) >= 1e15 OR abs(lower',v[211],'lower AS VARCHAR))
-WHEN abs(lower',v[212],'lower ',v[213],'lower AS DECIMAL(38, 6)',v[214],'(-inf'')
-|| '', '' || coalesce(CASE WHEN upper ',v[210],'upper',v[125],'
-WHEN abs(upper) >= 1e15 OR abs(upper',v[211],'upper AS VARCHAR))
-WHEN abs(upper',v[212],'upper ',v[213],'upper AS DECIMAL(38, 6)',v[214],'inf'') || '')''
+WHEN kind = ''range'' THEN coalesce(''['' || CASE WHEN lower ',v[209],'lower',v[126],'
+WHEN abs(lower) >= 1e15 OR abs(lower',v[210],'lower AS VARCHAR))
+WHEN abs(lower',v[211],'lower ',v[212],'lower AS DECIMAL(38, 6)',v[213],'(-inf'')
+|| '', '' || coalesce(CASE WHEN upper ',v[209],'upper',v[126],'
+WHEN abs(upper) >= 1e15 OR abs(upper',v[210],'upper AS VARCHAR))
+WHEN abs(upper',v[211],'upper ',v[212],'upper AS DECIMAL(38, 6)',v[213],'inf'') || '')''
 WHEN kind = ''category'' AND type = ''date''
-THEN coalesce(',v[124],'TRY_CAST(value AS DOUBLE)
-',v[125],', value)
+THEN coalesce(',v[125],'TRY_CAST(value AS DOUBLE)
+',v[126],', value)
 WHEN kind = ''category'' THEN value
 WHEN kind = ''special'' THEN ''special '' || value
 ELSE ''('' || kind || '')''
@@ -7773,11 +7802,11 @@ END AS bin_label,
 reference_n, n, second_share AS reference_share, first_share AS share, part AS psi_part, smoothed
 FROM sm_parts WHERE NOT added OR n + reference_n > 0
 )
-SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[215],lower(x1)),'_group','')),'"','""'),'",
-') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if((x2='excluded'),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[216])),if((list_has(v[217],'type') OR list_has(v[217],'expression')),'',', type, expression'),',
-')) for x1,i1 in [v[215][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[216]]],'string_agg',''),'
+SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[214],lower(x1)),'_group','')),'"','""'),'",
+') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if((x2='excluded'),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[215])),if((list_has(v[216],'type') OR list_has(v[216],'expression')),'',', type, expression'),',
+')) for x1,i1 in [v[214][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[215]]],'string_agg',''),'
 FROM sm_result
-',if((len(if(v[218],v[19],v[219]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(if(if(v[218],v[218],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[219]],'string_agg',''),'
+',if((len(if(v[217],v[19],v[218]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(if(if(v[217],v[217],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[218]],'string_agg',''),'
 '),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],try_cast(v[2] AS INT8),'sqlmetrics: max_categories is ',try_cast("zero_count"::TEXT AS DOUBLE),'sqlmetrics: zero_count is ',v[3],'. Give it in quotes, as text.',v[4],(v[4] ISNULL),v[5],(NOT v[6]),v[7],v[8],'sqlmetrics: without a connection the ',v[9],v[10],v[11],v[12],((v[12]<0) OR (v[12]>2000)),'sqlmetrics: by names ',' columns. Give from 0 to 2,000 in one call.','sqlmetrics: by names a column twice: ','. Give each once.',v[13],((v[13]<0) OR (v[13]>2000)),'. Give a whole number from 1 to 1,000.',v[14],v[15],v[16],v[17],v[18],v[19],(NOT v[19]),(len(list_filter(v[17],lambda x1,i1:(list_position(v[17],v[17][i1])=i1)))<v[18]),(NOT list_has(v[17],'unknown_while_parsing')),'", which is not among the features. Correct it or leave it out.',v[20],v[21],v[22],(v[22]='monotone'),v[23],v[24],'MATERIALIZED (
 SELECT
 ',v[25],list_aggr(v[25][2],'string_agg',''),if(v[5],'',concat(if(v[6],concat('"',v[26],'"'),concat('CAST(date_trunc(''',if((v[9]='week'),'week',concat(v[9])),''', CASE WHEN typeof("',v[26],'") LIKE ''%ZONE''
@@ -7805,72 +7834,71 @@ FROM (SELECT unnest([',v[34],list_aggr(v[35][1],'string_agg',''),']) AS f FROM (
 '),(len(v[21])>0),v[37],'
 FROM sm_counts_reference_features AS f',v[38],v[39],v[40],v[41],concat('abs(number',v[40],'number ',v[42],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[43],v[44],v[45],v[46],(len(v[46])>0),'WHEN regexp_full_match(typeof(sm_x','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[47],v[48],v[49],row('sm_bucket',concat('CASE WHEN ',v[48],v[49],' - (',v[47],') * ',v[49],' - ',v[47],')) END')),if(v[43],concat('coalesce(',v[50],', ',v[51],')'),v[50]),v[52],concat(v[52],'(1 - sm_bad)), 0) AS n
-FROM (
-SELECT sm_weight, sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[53],concat(' END AS sm_number',v[53]),v[54],concat('sm_worded) AS p
-) AS c',v[54]),'c.sm_feature',[v[46][if(x1<0,x1,x1+1):if((x1+v[55])<0,(x1+v[55])-1,(x1+v[55]))] for x1 in range(0,v[18],greatest(v[55],1))],v[56],(v[57] AND (v[14] OR v[58])),v[59],concat('isfinite(CAST(low ',v[28],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[60],v[61],v[62],concat(v[60],'sum(n',v[62],', '),'ROWS UNBOUNDED PRECEDING) AS cum_n,
-sum(n',v[63],v[64],concat(concat('(',v[63],'* (cum_n - n',v[64],'+ -1e-9), 0), sm_parts - 1)
-<> ',v[63],'* (cum_n',v[64],'+ 1e-9), 0), sm_parts - 1)
-OR count(CASE WHEN n > 0 THEN 1 END'),v[62],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[64],'+ 1e-10), 0), '),'c.sm_feature, 1
+ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[47],v[48],v[49],row('sm_bucket',concat('CASE WHEN ',v[48],v[49],' - (',v[47],') * ',v[49],' - ',v[47],')) END')),if(v[43],concat('coalesce(',v[50],', ',v[51],')'),v[50]),v[52],v[53],concat(v[53],'sm_weight, sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[54],concat(' END, CAST(''NaN'' ',concat('AS DOUBLE)) AS sm_number',v[54])),v[55],concat('sm_worded) AS p
+) AS c',v[55]),'c.sm_feature',[v[46][if(x1<0,x1,x1+1):if((x1+v[56])<0,(x1+v[56])-1,(x1+v[56]))] for x1 in range(0,v[18],greatest(v[56],1))],v[57],(v[58] AND (v[14] OR v[59])),v[60],concat('isfinite(CAST(low ',v[28],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[61],v[62],v[63],concat(v[61],'sum(n',v[63],', '),'ROWS UNBOUNDED PRECEDING) AS cum_n,
+sum(n',v[64],v[65],concat(concat('(',v[64],'* (cum_n - n',v[65],'+ -1e-9), 0), sm_parts - 1)
+<> ',v[64],'* (cum_n',v[65],'+ 1e-9), 0), sm_parts - 1)
+OR count(CASE WHEN n > 0 THEN 1 END'),v[63],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[65],'+ 1e-10), 0), '),'c.sm_feature, 1
 ','UNION ALL BY NAME SELECT ','sm_feature, ',if(v[38],'code, ',''),'min(low) AS low, max(high) AS high, ','sum(n) AS n
-FROM ',v[65],v[66],') AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')',concat(v[62],', kind ORDER BY low, n DESC
-ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[56],'0','sm_parts'),v[67],v[68],concat(v[68],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[68],'looks IN (''whole'', ''fraction'') THEN '),v[69],concat(v[67],'range'' AND alone AND low = high THEN '),concat('THEN -',v[31],') ELSE CASE WHEN '),concat(v[70],') '),v[71],v[72],concat(concat('floor(',v[71],'))
-* '),v[73],') + 0.5)
-/ ',v[73],')
-'),'floor(log10((low - below) * 0.499)',v[74],v[75],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[74],'2) AS numbers (i)) AS spare
+FROM ',v[66],v[67],') AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')',concat(v[63],', kind ORDER BY low, n DESC
+ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[57],'0','sm_parts'),v[68],v[69],concat(v[69],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[69],'looks IN (''whole'', ''fraction'') THEN '),v[70],concat(v[68],'range'' AND alone AND low = high THEN '),concat('THEN -',v[31],') ELSE CASE WHEN '),concat(v[71],') '),v[72],v[73],concat(concat('floor(',v[72],'))
+* '),v[74],') + 0.5)
+/ ',v[74],')
+'),'floor(log10((low - below) * 0.499)',v[75],v[76],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[75],'2) AS numbers (i)) AS spare
 ),
 '),concat('s.',v[36],'sm_type, kind, number, '),'
 ),
 sm_counts_bins AS MATERIALIZED (','AS type, sm_added, 0 AS sm_by_meaning',concat(',
-row_number(',v[61],'sm_feature ORDER BY
-'),v[76],v[77],concat(v[76],'special'' THEN 3 WHEN ''other',v[77]),', length(value), value) AS slot
-FROM ',v[78],concat('(bin',v[62],v[78],'IS '),'kind, lower, upper, value, ',v[79],if(v[79],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[79],'bound','edge'),',
-coalesce(CASE lower(trim(value)) WHEN ''true',v[80],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[79],'meant','exact'),v[81],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[81]),concat(v[82],'sm_bound',v[40],'sm_bound AS REAL',v[41],'sm_bound END AS sm_edge,
-',v[82],'sm_meant',v[40],'sm_meant AS REAL',v[41],'sm_meant END AS sm_exact
+row_number(',v[62],'sm_feature ORDER BY
+'),v[77],v[78],concat(v[77],'special'' THEN 3 WHEN ''other',v[78]),', length(value), value) AS slot
+FROM ',v[79],concat('(bin',v[63],v[79],'IS '),'kind, lower, upper, value, ',v[80],if(v[80],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[80],'bound','edge'),',
+coalesce(CASE lower(trim(value)) WHEN ''true',v[81],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[80],'meant','exact'),v[82],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[82]),concat(v[83],'sm_bound',v[40],'sm_bound AS REAL',v[41],'sm_bound END AS sm_edge,
+',v[83],'sm_meant',v[40],'sm_meant AS REAL',v[41],'sm_meant END AS sm_exact
 FROM '),concat('AS MATERIALIZED (',v[37],'sm_worded,
-'),v[92],list_aggr([concat(if((i1=1),'',',
-'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[79],if(v[83],[v[84],v[85],v[86],v[88],v[89],v[90],row('sm_widened',concat('array_agg(',v[67],'special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[40],'sm_exact ',v[42],'sm_exact END ELSE sm_exact END ',v[87])),v[91],v[93],v[94]],[v[84],v[85],v[86],v[88],v[89],v[90],v[91],v[93],v[94]]),[v[84],v[85],v[86],v[89],v[90],v[91],v[93],v[94]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
+'),v[93],list_aggr([concat(if((i1=1),'',',
+'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[80],if(v[84],[v[85],v[86],v[87],v[89],v[90],v[91],row('sm_widened',concat('array_agg(',v[68],'special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[40],'sm_exact ',v[42],'sm_exact END ELSE sm_exact END ',v[88])),v[92],v[94],v[95]],[v[85],v[86],v[87],v[89],v[90],v[91],v[92],v[94],v[95]]),[v[85],v[86],v[87],v[90],v[91],v[92],v[94],v[95]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
 ),
 ','SELECT sm_text AS sm_text,
-',v[95],v[97],list_aggr(v[99][1],'string_agg',''),'(1 - sm_bad)), 0) AS ','n
-FROM (
-SELECT ',list_aggr(v[99][2],'string_agg',''),'p.*, CASE','SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ','THEN sm_missing
-WHEN sm_misfit IS NOT NULL THEN error(''sqlmetrics: '' || sm_name || '', but its bins are of the type ',v[100],concat('''
+',v[96],v[98],list_aggr(v[100][1],'string_agg',''),list_aggr(v[100][2],'string_agg',''),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ','THEN sm_missing
+WHEN sm_misfit IS NOT NULL THEN error(''sqlmetrics: '' || sm_name || '', but its bins are of the type ',v[101],concat('''
 || sm_misfit || ''. Cast it to that type.'')
-ELSE ',v[100]),'sm_numbers, sm_number),',if(v[83],concat(' sm_ranges + ',v[51],','),''),'
-CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[105],v[106],if(((if(v[7],v[45],1000)-1)<=9),concat('
-',v[101],'5',v[102],'7',v[102],'8] THEN ',v[101],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[101],'6] THEN 6 ELSE 5 ',v[103],'2',v[102],'3] THEN ',v[101],'4] THEN 4 ELSE 3 END ',v[104],'END'),concat('CASE WHEN sm_edges[16] IS NULL THEN 
-',v[101],'8',v[102],'12',v[102],'14] THEN ',v[101],'15] THEN 15 ELSE 14 END ELSE ',v[101],'13] THEN 13 ELSE 12 ',v[103],'10] THEN ',v[101],'11] THEN 11 ELSE 10 END ELSE ',v[101],'9] THEN 9 ELSE 8 END ',v[103],'4',v[102],'6] THEN ',v[101],'7] THEN 7 ELSE 6 END ELSE ',v[101],'5] THEN 5 ELSE 4 ',v[103],'2] THEN ',v[101],'3] THEN 3 ',v[104],'END END
-ELSE ',v[105],v[101],v[106])),' END) END AS slot,
+ELSE ',v[101]),'sm_numbers, sm_number),',if(v[84],concat(' sm_ranges + ',v[51],','),''),'
+CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[106],v[107],if(((if(v[7],v[45],1000)-1)<=9),concat('
+',v[102],'5',v[103],'7',v[103],'8] THEN ',v[102],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[102],'6] THEN 6 ELSE 5 ',v[104],'2',v[103],'3] THEN ',v[102],'4] THEN 4 ELSE 3 END ',v[105],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[102],'16',v[103],'24',v[103],'28',v[103],'30] THEN ',v[102],'31] THEN 31 ELSE 30 END ELSE ',v[102],'29] THEN 29 ELSE 28 ',v[104],'26] THEN ',v[102],'27] THEN 27 ELSE 26 END ELSE ',v[102],'25] THEN 25 ELSE 24 END ',v[104],'20',v[103],'22] THEN ',v[102],'23] THEN 23 ELSE 22 END ELSE ',v[102],'21] THEN 21 ELSE 20 ',v[104],'18] THEN ',v[102],'19] THEN 19 ELSE 18 END ELSE ',v[102],'17] THEN 17 ELSE 16 END END ',v[104],'8',v[103],'12',v[103],'14] THEN ',v[102],'15] THEN 15 ELSE 14 END ELSE ',v[102],'13] THEN 13 ELSE 12 ',v[104],'10] THEN ',v[102],'11] THEN 11 ELSE 10 END ELSE ',v[102],'9] THEN 9 ELSE 8 END ',v[104],'4',v[103],'6] THEN ',v[102],'7] THEN 7 ELSE 6 END ELSE ',v[102],'5] THEN 5 ELSE 4 ',v[104],'2] THEN ',v[102],'3] THEN 3 ',v[105],'END END END
+ELSE ',v[106],v[102],v[107])),' END) END AS slot,
 ','UNION ALL SELECT CASE WHEN sm_text IS NULL ','sm_texts, sm_text),
-CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[80],'sm_text) AS DOUBLE) '),'END),
+CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[81],'sm_text) AS DOUBLE) '),'END),
 CASE WHEN sm_ranges > 0 THEN 1 + ',')
 WHEN sm_ranges > 0 ','sm_name || '', such as "'' || sm_text
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[95]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',if(v[3],'','sm_weight * '),[[concat(if((i2=1),' GROUP BY ',', '),x2) for x2,i2 in x1[1]] for x1 in [v[96],v[98]]],v[107],((v[7] AND (v[57] AND v[58])) AND (NOT v[107])),list_aggr(v[99][3],'string_agg',''),list_aggr(v[99][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[97]],'string_agg',''),v[108],[[concat(x1[1],x2,v[108],x2) for x2 in x1[2]] for x1 in [row('
-AND c1.',v[95]),row('
-AND c2.',v[97])]],list_aggr([concat(', ',x1) for x1 in v[95]],'string_agg',''),'> 0 AND all_reference_n > ','(reference_n) / nullif(second_mass, 0), ',concat('= ',v[31],') THEN ''inf''
-WHEN type = ''date'' THEN ',v[66]),') BETWEEN 1e-300 AND 1e-9 THEN lower(CAST(',concat(') < 0.001 THEN ',v[65],'CAST('),concat('AS DECIMAL(38, 12)) AS VARCHAR), ''[.]?0+$'', '''')
-ELSE ',v[65],'CAST('),') AS VARCHAR), ''[.]?0+$'', '''') END, ''',v[109],range(0,len(v[109]),greatest(4,1)),[lower(x1) for x1 in v[11]],(len(v[11])>0),(if(v[5],[],[concat(if(v[6],'sm_result.period','period'),' NULLS LAST')])||['sm_feature','bin','slot'])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),try_cast("counts"::TEXT AS BOOL),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[96]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',',
+coalesce(sum(sm_weight * ',if(v[3],'','sm_weight * '),[[concat(if((i2=1),' GROUP BY ',', '),x2) for x2,i2 in x1[1]] for x1 in [v[97],v[99]]],v[108],((v[7] AND (v[58] AND v[59])) AND (NOT v[108])),list_aggr(v[100][3],'string_agg',''),list_aggr(v[100][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[98]],'string_agg',''),v[109],[[concat(x1[1],x2,v[109],x2) for x2 in x1[2]] for x1 in [row('
+AND c1.',v[96]),row('
+AND c2.',v[98])]],list_aggr([concat(', ',x1) for x1 in v[96]],'string_agg',''),'> 0 AND all_reference_n > ','(reference_n) / nullif(second_mass, 0), ',concat('= ',v[31],') THEN ''inf''
+WHEN type = ''date'' THEN ',v[67]),') BETWEEN 1e-300 AND 1e-9 THEN lower(CAST(',concat(') < 0.001 THEN ',v[66],'CAST('),concat('AS DECIMAL(38, 12)) AS VARCHAR), ''[.]?0+$'', '''')
+ELSE ',v[66],'CAST('),') AS VARCHAR), ''[.]?0+$'', '''') END, ''',v[110],range(0,len(v[110]),greatest(4,1)),[lower(x1) for x1 in v[11]],(len(v[11])>0),(if(v[5],[],[concat(if(v[6],'sm_result.period','period'),' NULLS LAST')])||['sm_feature','bin','slot'])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),try_cast("counts"::TEXT AS BOOL),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
 ') for x2,i2 in x1[2]] for x1 in [row('" AS sm_g',v[6]),row('" AS sm_x',v[10]),row('" AS sm_g',v[5])]],replace(("period"::TEXT),'"','""'),v[17],v[18],concat(v[17],'"sm weight" ',v[18],'"sm weight" AS DOUBLE)) THEN CAST("sm weight" AS DOUBLE) END '),'AS MATERIALIZED (
 SELECT ','CAST(''Infinity'' AS DOUBLE','THEN error(''sqlmetrics: '' || ',v[19],v[20],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
 row(',v[21]),row(',
 ','(',v[21])]],'sm_feature, feature, ','
 SELECT sm_feature, ',(len(flatten([if((x1[2]='special'),[row(x1[1],x1[2],x1[3])],[]) for x1 in v[13]]))>0),v[22],') BETWEEN 1e-37 AND 3e38
 THEN CAST(CAST(',v[23],concat('AS REAL',v[23]),v[24],v[25],v[26],[row(x1[1],x1[2],x1[3],x1[4],x1[5]) for x1 in v[16]],v[27],concat('abs(',v[27],')) >= 9.7453140114e288 THEN ',v[27],')
-ELSE ',v[27],') * '),if((v[26]>40),'4398046511105',if((v[11]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',',
-coalesce(sum(sm_weight * ','
+ELSE ',v[27],') * '),if((v[26]>40),'4398046511105',if((v[11]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',v[28],concat(v[28],'
+FROM (
+SELECT '),'
 FROM sm_reference
 CROSS JOIN (FROM ','
-WHERE sm_bad IS NOT NULL GROUP BY ',(try_cast(floor(v[11]/16) AS INT8)+2),v[28],(NOT v[28]),(NOT v[25]),v[29],'AS (
-SELECT *, ',v[30],concat(v[30],'sm_feature'),'least(greatest(floor(sm_parts ',') / nullif(all_n, 0) ',v[31],concat(v[31],'make_timestamp(CAST(floor('),v[32],concat(v[32],'category'' AND '),v[33],v[34],'(finite_low + (finite_high / sm_parts - finite_low / sm_parts) * (i - 1',v[35],concat(v[35],'greatest(0, CASE WHEN FALSE THEN 5 ELSE 12 END - floor(log10(',v[34],'))))'),'CROSS JOIN (SELECT i FROM generate_series(1, ',v[36],'CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''',''' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ',', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) ',(len((v[16]||v[16]))>0),''' THEN 1 WHEN ''false'' THEN 0
+WHERE sm_bad IS NOT NULL GROUP BY ',(try_cast(floor(v[11]/16) AS INT8)+2),v[29],(NOT v[29]),(NOT v[25]),v[30],'AS (
+SELECT *, ',v[31],concat(v[31],'sm_feature'),'least(greatest(floor(sm_parts ',') / nullif(all_n, 0) ',v[32],concat(v[32],'make_timestamp(CAST(floor('),v[33],concat(v[33],'category'' AND '),v[34],v[35],'(finite_low + (finite_high / sm_parts - finite_low / sm_parts) * (i - 1',v[36],concat(v[36],'greatest(0, CASE WHEN FALSE THEN 5 ELSE 12 END - floor(log10(',v[35],'))))'),'CROSS JOIN (SELECT i FROM generate_series(1, ',v[37],'CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''',''' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ',', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) ',(len((v[16]||v[16]))>0),''' THEN 1 WHEN ''false'' THEN 0
 ELSE TRY_CAST(trim(','AS f ON f.sm_feature = b.sm_feature
-',concat(v[22],'NOT sm_worded AND type IS NOT NULL AND abs('),(v[4] OR v[24]),row('sm_ranges',concat('count(',v[33],'1 END)')),row('sm_other','min(CASE WHEN kind IN (''other'', ''unseen'') THEN slot END)'),row('sm_missing',concat('min(',v[32],'missing'' THEN slot END)')),v[37],row('sm_texts',concat('array_agg(value ',v[37])),row('sm_edges',concat('array_agg(sm_edge ORDER BY slot) FILTER (WHERE ',v[36],'slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[37])),row('sm_name','min(CASE WHEN slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)'),v[38],row('sm_loose',concat('max',v[38],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[38],') THEN CASE
+',concat(v[22],'NOT sm_worded AND type IS NOT NULL AND abs('),(v[4] OR v[24]),row('sm_ranges',concat('count(',v[34],'1 END)')),row('sm_other','min(CASE WHEN kind IN (''other'', ''unseen'') THEN slot END)'),row('sm_missing',concat('min(',v[33],'missing'' THEN slot END)')),v[38],row('sm_texts',concat('array_agg(value ',v[38])),row('sm_edges',concat('array_agg(sm_edge ORDER BY slot) FILTER (WHERE ',v[37],'slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[38])),row('sm_name','min(CASE WHEN slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)'),v[39],row('sm_loose',concat('max',v[39],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[39],') THEN CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[29],'isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')),v[39],v[40],v[42],v[43],[[concat(x2,', ') for x2 in x1[1]] for x1 in [v[40],row((v[39]||v[41])),v[43],row((v[42]||v[41]))]],'coalesce(sm_ranges + array_position(',v[44],concat('] THEN 
-',v[44]),concat('END END ELSE 
-',v[44]),concat('ELSE 2 END ELSE ',v[44],'1] THEN 1 ELSE 0 END END '),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','found + step] THEN found + step ELSE found END, 0), 0) END',(len(v[42])>0),' IS NOT DISTINCT FROM t1.',((['period' for x1 in if(v[2],[],[0])]||['feature','bin','kind','lower','upper','value','bin_label','reference_n','n'])||['reference_share','share','psi_part','smoothed'])) for v in [row(v[1],v[2],v[3],(NOT v[3]),v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],([row(x1[1],'special',x1[2]) for x1 in [row(x1[1],x1[2]) for x1 in v[12]]]||[row(x1[1],'range',x1[2]) for x1 in flatten([(if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[row(x1[1],'-inf')],[])||[row(x1[1],concat(x2)) for x2 in if((x1[2][1]=0),x1[2][2],[])]) for x1 in v[8]])]),v[13],v[14],v[15],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(',v[16],v[17],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[17],if(x1[4],'TRUE','FALSE')]||if(v[16],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[15]],'CASE WHEN sm_single AND ',') AS DOUBLE) ELSE ',(len(flatten([if(((NOT (x1[3] ISNULL)) AND (NOT (fmod(x1[3],1)=0))),[x1[2]],[]) for x1 in v[12]]))>0),(len(v[14])>0),list_aggr(([if((x1[2][1]=0),(len(x1[2][2])+1),x1[2][3]) for x1 in v[8]]||[10 for x1 in if(v[6],[0],[])]),'max'),'(sm_number - sm_pivot',(v[13]='width'),'IS NOT NULL AND NOT (NOT (',') OVER (PARTITION BY ','regexp_replace(CAST(',v[18],concat(v[18],'range'' THEN '),'greatest(abs(finite_low), abs(finite_high)','power(CAST(10 AS DOUBLE), ','kind = ''range'' AND ','ORDER BY slot) FILTER (WHERE kind IN (''category'', ''special''))','(CASE WHEN kind IN (''range'', ''category''',v[19],row(v[19]),['sm_weight','sm_bad'],v[20],row(v[20]),'CASE WHEN sm_number >= sm_edges[') for v in [row(v[1],v[2],("binning" ISNULL),v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],if(("special" ISNULL),[],if((json_type(v[11])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[11])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[11],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in [[row(x1,if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1,'^\s+|\s+$','','g')))]]][1] for x1 in [regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(v[11])='ARRAY',v[11]->>'$[*]',[v[11]->>'$']),lambda t:t NOTNULL)]]])),("method"::TEXT),flatten([if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[x1[1]],[]) for x1 in v[7]]),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[10],x1))]][1] for x1,i1 in v[8]],(v[9]>0),'CAST(NULL AS VARCHAR)','CASE WHEN kind = ''',if(v[2],v[12],(v[12]||['period'])),[concat('sm_g',i1) for x1,i1 in v[3]]) for v in [row(v[1],("period" ISNULL),v[3],v[4],v[5],v[6],if(v[5],[row(x1[1],if((x1[2][1]=0),row(0,x1[2][2],NULL),row(1,NULL,x1[2][3]))) for x1 in v[6]],[row(NULL,if((json_type(v[1])='ARRAY'),row(0,try_cast(v[1] AS DOUBLE[]),NULL),row(1,NULL,try_cast(v[1] AS INT8))))]),v[7],len(v[7]),if(("categorical" ISNULL),[],v[2][4]),to_json("special"),[concat('sm_g',i1) for x1,i1 in v[4]]) for v in [row(v[1],v[2],v[3],(v[3]||if(("by" ISNULL),[],v[2][2])),(json_type(v[1])='OBJECT'),[row(json_keys(v[1])[i1],if((json_type(x1)='ARRAY'),row(0,try_cast(x1 AS DOUBLE[]),NULL),row(1,NULL,try_cast(x1 AS INT8)))) for x1,i1 in json_extract(v[1],'$.*')],v[2][3]) for v in [row(to_json("bins"),v[1],if(("within" ISNULL),[],v[1][1])) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("within")),row(to_json("by")),row(to_json("features")),row(to_json("categorical"))]])]]]]]]]]][1])
+            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[30],'isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')),v[40],v[41],v[43],v[44],[[concat(x2,', ') for x2 in x1[1]] for x1 in [v[41],row((v[40]||v[42])),v[44],row((v[43]||v[42]))]],'coalesce(sm_ranges + array_position(',v[45],concat('] THEN 
+',v[45]),concat('END END ELSE 
+',v[45]),concat('ELSE 2 END ELSE ',v[45],'1] THEN 1 ELSE 0 END END '),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','found + step] THEN found + step ELSE found END, 0), 0) END',(len(v[43])>0),' IS NOT DISTINCT FROM t1.',((['period' for x1 in if(v[2],[],[0])]||['feature','bin','kind','lower','upper','value','bin_label','reference_n','n'])||['reference_share','share','psi_part','smoothed'])) for v in [row(v[1],v[2],v[3],(NOT v[3]),v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],([row(x1[1],'special',x1[2]) for x1 in [row(x1[1],x1[2]) for x1 in v[12]]]||[row(x1[1],'range',x1[2]) for x1 in flatten([(if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[row(x1[1],'-inf')],[])||[row(x1[1],concat(x2)) for x2 in if((x1[2][1]=0),x1[2][2],[])]) for x1 in v[8]])]),v[13],v[14],v[15],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(',v[16],v[17],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[17],if(x1[4],'TRUE','FALSE')]||if(v[16],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[15]],'CASE WHEN sm_single AND ',') AS DOUBLE) ELSE ',(len(flatten([if(((NOT (x1[3] ISNULL)) AND (NOT (fmod(x1[3],1)=0))),[x1[2]],[]) for x1 in v[12]]))>0),(len(v[14])>0),list_aggr(([if((x1[2][1]=0),(len(x1[2][2])+1),x1[2][3]) for x1 in v[8]]||[10 for x1 in if(v[6],[0],[])]),'max'),'(sm_number - sm_pivot',',
+coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS n',(v[13]='width'),'IS NOT NULL AND NOT (NOT (',') OVER (PARTITION BY ','regexp_replace(CAST(',v[18],concat(v[18],'range'' THEN '),'greatest(abs(finite_low), abs(finite_high)','power(CAST(10 AS DOUBLE), ','kind = ''range'' AND ','ORDER BY slot) FILTER (WHERE kind IN (''category'', ''special''))','(CASE WHEN kind IN (''range'', ''category''',v[19],row(v[19]),['sm_weight','sm_bad'],v[20],row(v[20]),'CASE WHEN sm_number >= sm_edges[') for v in [row(v[1],v[2],("binning" ISNULL),v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],if(("special" ISNULL),[],if((json_type(v[11])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[11])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[11],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in [[row(x1,if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1,'^\s+|\s+$','','g')))]]][1] for x1 in [regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(v[11])='ARRAY',v[11]->>'$[*]',[v[11]->>'$']),lambda t:t NOTNULL)]]])),("method"::TEXT),flatten([if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[x1[1]],[]) for x1 in v[7]]),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[10],x1))]][1] for x1,i1 in v[8]],(v[9]>0),'CAST(NULL AS VARCHAR)','CASE WHEN kind = ''',if(v[2],v[12],(v[12]||['period'])),[concat('sm_g',i1) for x1,i1 in v[3]]) for v in [row(v[1],("period" ISNULL),v[3],v[4],v[5],v[6],if(v[5],[row(x1[1],if((x1[2][1]=0),row(0,x1[2][2],NULL),row(1,NULL,x1[2][3]))) for x1 in v[6]],[row(NULL,if((json_type(v[1])='ARRAY'),row(0,try_cast(v[1] AS DOUBLE[]),NULL),row(1,NULL,try_cast(v[1] AS INT8))))]),v[7],len(v[7]),if(("categorical" ISNULL),[],v[2][4]),to_json("special"),[concat('sm_g',i1) for x1,i1 in v[4]]) for v in [row(v[1],v[2],v[3],(v[3]||if(("by" ISNULL),[],v[2][2])),(json_type(v[1])='OBJECT'),[row(json_keys(v[1])[i1],if((json_type(x1)='ARRAY'),row(0,try_cast(x1 AS DOUBLE[]),NULL),row(1,NULL,try_cast(x1 AS INT8)))) for x1,i1 in json_extract(v[1],'$.*')],v[2][3]) for v in [row(to_json("bins"),v[1],if(("within" ISNULL),[],v[1][1])) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("within")),row(to_json("by")),row(to_json("features")),row(to_json("categorical"))]])]]]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "psi_bins" IS 'sqlmetrics: The bins behind `psi`: where a distribution moved.';
 CREATE OR REPLACE MACRO "compare"("source", "score", "challengers", "label", "by" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL) AS TABLE (
@@ -7916,7 +7944,8 @@ AND ',v[25],v[84],list_aggr(v[73][5],'string_agg',''),'),
 ',v[37],v[85],v[63],'IN (''0'', ''false'', ''1'', ''true'')) END'))),'
 )
 ),
-sm_rows AS NOT ',v[80],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[80],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_stacked AS NOT ',v[80],regexp_replace(concat(list_aggr(v[87][1],'string_agg','')),'^\s+|\s+$','','g'),'
 ',if((len(range(1,v[6]))=1),concat(range(1,v[6])[1]),concat('unnest(ARRAY[',list_aggr([concat(if((i1=1),'',',
@@ -8143,7 +8172,8 @@ AND ',v[60],v[83],list_aggr(v[71][5],'string_agg',''),'),
 UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-sm_rows AS NOT ',v[78],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[78],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_stacked AS NOT ',v[78],regexp_replace(concat(list_aggr(v[86][1],'string_agg','')),'^\s+|\s+$','','g'),'
 ',if((len(range(1,v[7]))=1),concat(range(1,v[7])[1]),concat('unnest(ARRAY[',list_aggr([concat(if((i1=1),'',',
@@ -8291,7 +8321,8 @@ sm_rows_guards AS ',v[32],'CASE',if(v[33],concat(v[34],v[35],'source',v[38],v[39
 WHERE ',v[44],'
 )
 ),
-sm_rows AS NOT ',v[32],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[32],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_holdout_rows_read AS ',if(regexp_matches("holdout",'(?i)[.](csv|tsv|json)'),'','NOT '),v[27],v[28],v[29],v[30],v[31],' AS sm_bad
 FROM "sm holdout"
@@ -8301,7 +8332,8 @@ sm_holdout_rows_guards AS ',v[32],'CASE',if(v[33],concat(v[34],v[35],'holdout',v
 WHERE ',v[44],'
 )
 ),
-sm_holdout_rows AS NOT ',v[32],'* FROM sm_holdout_rows_read WHERE (SELECT passed FROM sm_holdout_rows_guards)
+sm_holdout_rows AS NOT ',v[32],'* FROM sm_holdout_rows_read
+WHERE (SELECT passed FROM sm_holdout_rows_guards)
 ),
 sm_stacked AS NOT ',v[32],v[47],'
 ',if((len(range(1,(v[9]+1)))=1),concat(range(1,(v[9]+1))[1]),concat(v[48],list_aggr([concat(if((i1=1),'',',
@@ -8572,7 +8604,8 @@ FROM "sm source"
 '),''),'),
 sm_rows_guards AS ',v[36],'CASE',if(v[37],concat(v[38],v[39],'source',v[42],v[43],v[44]),concat(v[45],'source',v[40],'value '' ',v[41],'''',v[46],''')')),v[47],'source',v[40],'value ''
 || ',v[48],'sm_rows_read)
-WHERE ',v[49],v[50],'sm_rows_read ',v[51],'sm_rows AS NOT ',v[36],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+WHERE ',v[49],v[50],'sm_rows_read ',v[51],'sm_rows AS NOT ',v[36],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_holdout_rows_read AS ',if(regexp_matches("holdout",'(?i)[.](csv|tsv|json)'),'','NOT '),v[28],v[29],v[31],v[30],v[32],v[33],v[34],v[32],v[33],'<> 0
 THEN ',v[35],' END AS sm_bad
@@ -8581,7 +8614,8 @@ FROM "sm holdout"
 '),''),'),
 sm_holdout_rows_guards AS ',v[36],'CASE',if(v[37],concat(v[38],v[39],'holdout',v[42],v[43],v[44]),concat(v[45],'holdout',v[40],'value '' ',v[41],'''',v[46],''')')),v[47],'holdout',v[40],'value ''
 || ',v[48],'sm_holdout_rows_read)
-WHERE ',v[49],v[50],'sm_holdout_rows_read ',v[51],'sm_holdout_rows AS NOT ',v[36],'* FROM sm_holdout_rows_read WHERE (SELECT passed FROM sm_holdout_rows_guards)
+WHERE ',v[49],v[50],'sm_holdout_rows_read ',v[51],'sm_holdout_rows AS NOT ',v[36],'* FROM sm_holdout_rows_read
+WHERE (SELECT passed FROM sm_holdout_rows_guards)
 ),
 sm_stacked AS NOT ',v[36],v[53],'
 ',if((len(range(1,(v[10]+1)))=1),concat(range(1,(v[10]+1))[1]),concat(v[54],list_aggr([concat(if((i1=1),'',',
@@ -8834,7 +8868,8 @@ AND ',v[116],list_aggr(v[104][5],'string_agg',''),'),
 ',v[64],'sm_label AS VARCHAR))), ''nan'') IN (''0'', ''false'', ''1'', ''true'')) END'))),'
 )
 ),
-sm_rows ',v[118],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows ',v[118],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_stacked ',v[118],regexp_replace(concat(list_aggr(v[122][1],'string_agg','')),'^\s+|\s+$','','g'),'
 ',if((len(range(1,v[33]))=1),concat(range(1,v[33])[1]),concat('unnest(ARRAY[',list_aggr([concat(if((i1=1),'',',
@@ -9211,7 +9246,8 @@ AND ',v[91],v[120],list_aggr(v[107][5],'string_agg',''),'),
 UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-sm_rows ',v[122],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows ',v[122],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_stacked ',v[122],regexp_replace(concat(list_aggr(v[126][1],'string_agg','')),'^\s+|\s+$','','g'),'
 ',if((len(range(1,v[34]))=1),concat(range(1,v[34])[1]),concat('unnest(ARRAY[',list_aggr([concat(if((i1=1),'',',
@@ -9554,7 +9590,8 @@ sm_rows',v[63],'_guards AS ',v[92],'CASE',if(v[93],concat(v[94],v[95],'source',v
 WHERE ',v[103],'
 )
 ),
-sm_rows',v[63],' AS NOT ',v[92],'* FROM sm_rows',v[63],'_read WHERE (SELECT passed FROM sm_rows',v[63],'_guards)
+sm_rows',v[63],' AS NOT ',v[92],'* FROM sm_rows',v[63],'_read
+WHERE (SELECT passed FROM sm_rows',v[63],'_guards)
 ),
 sm_reference',v[63],'_read AS ',if(regexp_matches("reference",'(?i)[.](csv|tsv|json)'),'','NOT '),v[64],v[65],v[66],v[73],v[74],v[72],v[75],v[76],'the score '' || ',v[77],v[78],v[79],v[80],v[81],v[82],v[73],', FALSE) THEN -1',v[84],' END',v[85],'
 "sm label" AS sm_label,
@@ -9566,7 +9603,8 @@ sm_reference',v[63],'_guards AS ',v[92],'CASE',if(v[93],concat(v[94],v[95],v[105
 WHERE ',v[103],'
 )
 ),
-sm_reference',v[63],' AS NOT ',v[92],'* FROM sm_reference',v[63],'_read WHERE (SELECT passed FROM sm_reference',v[63],'_guards)
+sm_reference',v[63],' AS NOT ',v[92],'* FROM sm_reference',v[63],'_read
+WHERE (SELECT passed FROM sm_reference',v[63],'_guards)
 ),
 ',if(v[34],'',concat('sm_score_binning ',v[106],'''score'' AS feature, ',v[107],'value FROM "sm binning"
 WHERE lower((SELECT "sm score name" FROM "sm source" LIMIT 1)) IN (lower(feature), ''"'' || lower(feature) || ''"'')
@@ -9837,9 +9875,8 @@ SELECT ',v[164],v[150],'NULL, NULL, 0, last_goods, bads_before + bads, goods_bef
 ),
 sm_bands_kinds ',v[106],v[164],'sm_kind, ',if(v[83],concat('CASE WHEN sm_band ',v[114],'sm_band
 WHEN sm_side = 1 AND sm_score <> sm_sole1 THEN 0 WHEN sm_side = 1 THEN 1 + ',if(v[184],concat('
-',v[185],'sm_cuts1[5',v[186],'sm_cuts1[7',v[186],'sm_cuts1[8',v[188],v[189],v[187],v[190],'sm_cuts1[2',v[186],'sm_cuts1[3',v[188],v[191],v[187],v[192],'END'),concat('CASE WHEN sm_cuts1',v[193],'sm_cuts1[8',v[186],'sm_cuts1[12',v[186],'sm_cuts1[14',v[188],v[194],v[187],v[195],'sm_cuts1[10',v[188],v[196],'sm_cuts1[',v[130],v[197],'sm_cuts1[4',v[186],'sm_cuts1[6',v[188],v[198],'sm_cuts1[5] THEN 5 ELSE 4 ',v[197],'sm_cuts1[2',v[188],v[199],v[187],v[192],'END END',v[200],v[187],v[201])),'
-WHEN sm_score <> sm_sole2 THEN 0 ELSE 1 + ',if(v[184],concat('
-',v[185],'sm_cuts2[5',v[186],'sm_cuts2[7',v[186],'sm_cuts2[8',v[203],v[189],v[202],v[190],'sm_cuts2[2',v[186],'sm_cuts2[3',v[203],v[191],v[202],v[192],'END'),concat('CASE WHEN sm_cuts2',v[193],'sm_cuts2[8',v[186],'sm_cuts2[12',v[186],'sm_cuts2[14',v[203],v[194],v[202],v[195],'sm_cuts2[10',v[203],v[196],'sm_cuts2[',v[130],v[197],'sm_cuts2[4',v[186],'sm_cuts2[6',v[203],v[198],'sm_cuts2[5] THEN 5 ELSE 4 ',v[197],'sm_cuts2[2',v[203],v[199],v[202],v[192],'END END',v[200],v[202],v[201])),' END'),if(v[33],concat('coalesce(sm_band, ',v[129],'INTEGER))'),'sm_band')),' AS band,
+',v[185],'sm_cuts1[5',v[186],'7',v[186],'8',v[188],v[189],v[187],v[190],'sm_cuts1[2',v[186],'3',v[188],v[191],v[187],v[192],'END'),concat('CASE WHEN sm_cuts1[32',v[193],'sm_cuts1[16',v[186],'24',v[186],'28',v[186],'30',v[188],v[194],v[195],v[196],v[197],'26',v[188],v[198],v[195],v[199],v[197],'20',v[186],'22',v[188],v[200],v[195],v[201],v[197],'18',v[188],v[202],v[195],v[203],v[197],'8',v[186],'12',v[186],'14',v[188],v[204],v[187],v[205],'sm_cuts1[10',v[188],v[206],'sm_cuts1[',v[130],v[197],'4',v[186],'6',v[188],'[7] THEN 7 ELSE 6 ',v[195],'[5] THEN 5 ELSE 4 ',v[197],'2',v[188],'[3] THEN 3 ELSE 2 ',v[195],v[192],'END END END',v[207],v[187],v[208])),'
+WHEN sm_score <> sm_sole2 THEN 0 ELSE 1 + ',if(v[184],concat(v[209],'5] THEN ',v[209],'7] THEN ',v[209],'8',v[211],v[189],v[210],v[190],'sm_cuts2[2] THEN ',v[209],'3',v[211],v[191],v[210],v[192],'END'),concat('CASE WHEN sm_cuts2[32',v[193],'sm_cuts2[16] THEN ',v[209],'24] THEN ',v[209],'28] THEN ',v[209],'30',v[211],v[194],v[212],v[196],v[213],'26',v[211],v[198],v[212],v[199],v[213],'20] THEN ',v[209],'22',v[211],v[200],v[212],v[201],v[213],'18',v[211],v[202],v[212],v[203],v[213],'8] THEN ',v[209],'12] THEN ',v[209],'14',v[211],v[204],v[210],v[205],'sm_cuts2[10',v[211],v[206],'sm_cuts2[',v[130],v[213],'4] THEN ',v[209],'6',v[211],'[7] THEN 7 ELSE 6 ',v[212],'[5] THEN 5 ELSE 4 ',v[213],'2',v[211],'[3] THEN 3 ELSE 2 ',v[212],v[192],'END END END',v[207],v[210],v[208])),' END'),if(v[33],concat('coalesce(sm_band, ',v[129],'INTEGER))'),'sm_band')),' AS band,
 sum(sm_approved) AS approved,
 ',v[139],') ',v[70],v[140],v[70],'goods
 FROM sm_applications',if(v[83],' CROSS JOIN sm_edges',''),'
@@ -9862,31 +9899,31 @@ FROM (SELECT *,
 abs(cum_bads / nullif(all_bads, 0) - cum_goods / nullif(all_goods, 0)) AS gap,
 CAST(',if(v[37],'low','high'),' ',v[70],'cutoff FROM sm_runs) GROUP BY ALL
 ),
-sm_slots ',v[117],'dense_rank() OVER (',v[204],v[206],'ORDER BY band NULLS LAST) AS slot,',if(v[205],'
-',''),' dense_rank() OVER (',v[204],v[206],'ORDER BY band DESC NULLS FIRST) AS slots_left,
+sm_slots ',v[117],'dense_rank() OVER (',v[214],v[216],'ORDER BY band NULLS LAST) AS slot,',if(v[215],'
+',''),' dense_rank() OVER (',v[214],v[216],'ORDER BY band DESC NULLS FIRST) AS slots_left,
 row_number() OVER (',v[169],v[171],'ORDER BY band) = 1 AS stands_in
 FROM sm_bands
 ),
 sm_cells ',v[106],v[164],'CASE WHEN i = 0 THEN slot ELSE i END AS slot, max(gap) AS gap,
-        coalesce(sum(n * ',v[207],'n, coalesce(sum(scored * ',v[207],'scored, coalesce(sum(approved * ',v[207],'approved,
-        coalesce(sum(bads * ',v[207],'bads, coalesce(sum(goods * ',v[207],'goods, sum(ordered_pairs ',v[208],'ordered_pairs,
-        sum(bads_xx ',v[208],'bads_xx, sum(bads_xy ',v[208],'bads_xy, sum(bads_yy ',v[208],'bads_yy,
-        sum(goods_xx ',v[208],'goods_xx, sum(goods_xy ',v[208],'goods_xy, sum(goods_yy ',v[208],'goods_yy
-FROM sm_slots ',v[209],'CASE WHEN stands_in THEN slot + slots_left - 1 ELSE 0 END)) AS counted (i)
+        coalesce(sum(n * ',v[217],'n, coalesce(sum(scored * ',v[217],'scored, coalesce(sum(approved * ',v[217],'approved,
+        coalesce(sum(bads * ',v[217],'bads, coalesce(sum(goods * ',v[217],'goods, sum(ordered_pairs ',v[218],'ordered_pairs,
+        sum(bads_xx ',v[218],'bads_xx, sum(bads_xy ',v[218],'bads_xy, sum(bads_yy ',v[218],'bads_yy,
+        sum(goods_xx ',v[218],'goods_xx, sum(goods_xy ',v[218],'goods_xy, sum(goods_yy ',v[218],'goods_yy
+FROM sm_slots ',v[219],'CASE WHEN stands_in THEN slot + slots_left - 1 ELSE 0 END)) AS counted (i)
 GROUP BY ',v[164],'CASE WHEN i = 0 THEN slot ELSE i END
 ),
 sm_compared ',v[117],'bads + goods AS known,
-sum',v[210],'n ',v[211],v[212],') AS reference_n,
-sum',v[210],'scored ',v[211],v[212],') AS reference_scored,
-sum',v[210],'bads + goods ',v[211],v[212],') AS reference_known,
-sum',v[210],'bads ',v[211],v[212],') AS reference_bads,
+sum',v[220],'n ',v[221],v[222],') AS reference_n,
+sum',v[220],'scored ',v[221],v[222],') AS reference_scored,
+sum',v[220],'bads + goods ',v[221],v[222],') AS reference_known,
+sum',v[220],'bads ',v[221],v[222],') AS reference_bads,
 sum(n) OVER (',v[169],') AS all_n,
-sum',v[210],'n ',v[211],v[204],') AS all_reference_n
+sum',v[220],'n ',v[221],v[214],') AS all_reference_n
 FROM sm_cells
 ),
-sm_shares ',v[119],'n = 0 AND reference_n > 0 AND all_n ',v[213],'all_n), reference_n / all_reference_n / 2)
+sm_shares ',v[119],'n = 0 AND reference_n > 0 AND all_n ',v[223],'all_n), reference_n / all_reference_n / 2)
 ELSE (n) ',v[147],'END AS own_share,
-CASE WHEN reference_n = 0 AND n > 0 AND all_reference_n ',v[213],'all_reference_n), n / all_n / 2)
+CASE WHEN reference_n = 0 AND n > 0 AND all_reference_n ',v[223],'all_reference_n), n / all_n / 2)
 ELSE (reference_n) / nullif(all_reference_n, 0) END AS reference_share,
 known + reference_known AS observations, (bads + reference_bads) / nullif(known + reference_known, 0) AS pooled
 FROM sm_compared
@@ -9908,8 +9945,8 @@ FROM sm_expected',v[168],'
 ),
 sm_areas ',v[119],'bads > 0 AND goods > 0 THEN greatest(least(ordered_pairs / (bads * goods), 1), 0) END AS auc FROM sm_sums
 ),
-sm_spreads ',v[119],'2 * bads_xy * (1 - auc) * (auc) < ',v[214],v[215],v[214],'- 2 * bads_xy * (1 - auc) * (auc) ELSE 0 END AS bad_spread,
-CASE WHEN 2 * goods_xy * auc * (1 - auc) < ',v[216],v[215],v[216],'- 2 * goods_xy * auc * (1 - auc) ELSE 0 END AS good_spread
+sm_spreads ',v[119],'2 * bads_xy * (1 - auc) * (auc) < ',v[224],v[225],v[224],'- 2 * bads_xy * (1 - auc) * (auc) ELSE 0 END AS bad_spread,
+CASE WHEN 2 * goods_xy * auc * (1 - auc) < ',v[226],v[225],v[226],'- 2 * goods_xy * auc * (1 - auc) ELSE 0 END AS good_spread
 FROM sm_areas
 ),
 sm_figures ',v[106],v[164],'bads + goods AS n, bads, goods, excluded, auc,
@@ -9921,12 +9958,12 @@ CASE WHEN bads > 0 AND goods > 0 THEN CASE WHEN gap < 1e-12 THEN 0 ELSE least(ga
 CASE WHEN bads + goods = 0 THEN ''no rows'' WHEN auc IS NULL THEN ''one class'' WHEN auc < 0.5 - 1e-12 THEN ''reversed'' END AS note
 FROM sm_spreads
 ),
-sm_beside ',v[117],v[217],'AS sparsity, bads / nullif(n, 0) AS bad_rate,
-max',v[210],'auc END) OVER (',v[204],') AS reference_auc,',if(v[205],'
-',' '),'max',v[210],'ks END) OVER (',v[204],') AS reference_ks,
-max',v[210],v[217],'END) OVER (',v[204],') AS reference_sparsity,
-max',v[210],'trials END) OVER (',v[204],') AS reference_trials,
-max',v[210],'bads / nullif(n, 0) END) OVER (',v[204],') AS reference_rate
+sm_beside ',v[117],v[227],'AS sparsity, bads / nullif(n, 0) AS bad_rate,
+max',v[220],'auc END) OVER (',v[214],') AS reference_auc,',if(v[215],'
+',' '),'max',v[220],'ks END) OVER (',v[214],') AS reference_ks,
+max',v[220],v[227],'END) OVER (',v[214],') AS reference_sparsity,
+max',v[220],'trials END) OVER (',v[214],') AS reference_trials,
+max',v[220],'bads / nullif(n, 0) END) OVER (',v[214],') AS reference_rate
 FROM sm_figures
 ),
 sm_changes ',v[117],'reference_ks - CASE WHEN (reference_auc - 0.5) * (auc - 0.5) < 0 THEN -ks ELSE ks END AS ks_fall, 2 * reference_auc - 1 AS reference_gini,
@@ -9948,10 +9985,10 @@ ks / nullif(reference_ks, 0) - 1 AS ks_change, gini, reference_gini,
 CASE WHEN abs(reference_gini) > 1e-12 THEN (gini - reference_gini) / abs(reference_gini) END AS gini_change,
 ',if(v[47],v[87],'approved / nullif(scored, 0)'),' AS approval_rate, n / nullif(scored, 0) AS outcome_share, shortfall > 1 AS pending,
 CASE WHEN reference_rate ',v[114],'expected_bads END AS expected_bads,
-CASE WHEN y > 37 THEN 0 WHEN y ',v[218],'y)) / 2 + sign(y',v[219],'y) < 7.4 ',v[220],'y',v[221],'y) * exp(-y * y ',v[222],v[223],v[224],v[223],'2.25e0) / (4.5e0 + y * y',v[225],v[223],v[226],v[223],'10.89e0) / (21.78e0 + y * y)
-',v[227],v[223],v[228],v[223],'26.01e0) / (52.02e0 + y * y))) END AS ks_p_value,
-2 * CASE WHEN z > 37 THEN 0 WHEN z ',v[218],'z)) / 2 + sign(z',v[219],'z) < 7.4 ',v[220],'z',v[221],'z) * exp(-z * z ',v[222],v[229],v[224],v[229],'2.25e0) / (4.5e0 + z * z',v[225],v[229],v[226],v[229],'10.89e0) / (21.78e0 + z * z)
-',v[227],v[229],v[228],v[229],'26.01e0) / (52.02e0 + z * z))) END AS risk_p_value,
+CASE WHEN y > 37 THEN 0 WHEN y ',v[228],'y)) / 2 + sign(y',v[229],'y) < 7.4 ',v[230],'y',v[231],'y) * exp(-y * y ',v[232],v[233],v[234],v[233],'2.25e0) / (4.5e0 + y * y',v[235],v[233],v[236],v[233],'10.89e0) / (21.78e0 + y * y)
+',v[237],v[233],v[238],v[233],'26.01e0) / (52.02e0 + y * y))) END AS ks_p_value,
+2 * CASE WHEN z > 37 THEN 0 WHEN z ',v[228],'z)) / 2 + sign(z',v[229],'z) < 7.4 ',v[230],'z',v[231],'z) * exp(-z * z ',v[232],v[239],v[234],v[239],'2.25e0) / (4.5e0 + z * z',v[235],v[239],v[236],v[239],'10.89e0) / (21.78e0 + z * z)
+',v[237],v[239],v[238],v[239],'26.01e0) / (52.02e0 + z * z))) END AS risk_p_value,
 ks_fall >= CAST(''',v[7],''' AS DOUBLE) * reference_ks - 1e-12 AS fell,
 (odds_up >= (1 + CAST(''',v[25],''' AS DOUBLE)) * odds_down OR odds_down >= (1 + CAST(''',v[25],''' AS DOUBLE)) * odds_up)
 AND least(trials, reference_trials) * greatest(bad_rate, reference_rate) >= ',v[17],' - 1e-9 AS moved,
@@ -9960,23 +9997,23 @@ WHEN ks_fall IS NULL OR least(trials * bad_rate, reference_trials * reference_ra
 FROM sm_distances
 ),
 sm_psi_terms ',v[117],'sqrt(abs(psi * information)) AS root
-FROM sm_tested ',v[209],'CAST(floor(freedom / 2e0) AS INTEGER))) AS counted (i)
+FROM sm_tested ',v[219],'CAST(floor(freedom / 2e0) AS INTEGER))) AS counted (i)
 ),
 sm_psi_logs ',v[117],'sum(CASE WHEN i = 0 THEN mod(freedom, 2) * (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
 ELSE 2 * ln(greatest(root, 1e-100)) - ln(CAST(2 * i + mod(freedom, 2) AS DOUBLE)) END)
-OVER (',v[230],if((len(v[165])>0),' ',''),'ORDER BY i) AS tail_log
+OVER (',v[240],if((len(v[165])>0),' ',''),'ORDER BY i) AS tail_log
 FROM sm_psi_terms
 ),
 sm_psi ',v[119],'root ',v[114],'least(1,
 sum(CASE WHEN 2 * i + 2 <= freedom AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[165])>1),'
-',''),' OVER (',v[230],')
-+ 2 * mod(freedom, 2) * CASE WHEN root > 37 THEN 0 WHEN root ',v[218],'root)) / 2 + sign(root',v[219],'root) < 7.4 ',v[220],'root',v[221],'root) * exp(-root * root ',v[222],v[231],v[224],v[231],'2.25e0) / (4.5e0 + root * root',v[225],v[231],v[226],v[231],'10.89e0) / (21.78e0 + root * root)
-',v[227],v[231],v[228],v[231],'26.01e0) / (52.02e0 + root * root))) END
+',''),' OVER (',v[240],')
++ 2 * mod(freedom, 2) * CASE WHEN root > 37 THEN 0 WHEN root ',v[228],'root)) / 2 + sign(root',v[229],'root) < 7.4 ',v[230],'root',v[231],'root) * exp(-root * root ',v[232],v[241],v[234],v[241],'2.25e0) / (4.5e0 + root * root',v[235],v[241],v[236],v[241],'10.89e0) / (21.78e0 + root * root)
+',v[237],v[241],v[238],v[241],'26.01e0) / (52.02e0 + root * root))) END
 ) END AS psi_p_value FROM sm_psi_logs
 ),
-sm_alarms ',v[117],'coalesce(unjudged IS NULL AND fell AND ks_p_value < CAST(''',v[232],''' AS DOUBLE) / 2, FALSE) AS degraded,
-coalesce(psi >= CAST(''',replace(v[40],'''',''''''),''' AS DOUBLE) AND psi_p_value < CAST(''',v[232],''' AS DOUBLE) / 50, FALSE) AS shifted,
-coalesce(moved AND risk_p_value < CAST(''',v[232],''' AS DOUBLE) / 5, FALSE) AS risk_shifted
+sm_alarms ',v[117],'coalesce(unjudged IS NULL AND fell AND ks_p_value < CAST(''',v[242],''' AS DOUBLE) / 2, FALSE) AS degraded,
+coalesce(psi >= CAST(''',replace(v[40],'''',''''''),''' AS DOUBLE) AND psi_p_value < CAST(''',v[242],''' AS DOUBLE) / 50, FALSE) AS shifted,
+coalesce(moved AND risk_p_value < CAST(''',v[242],''' AS DOUBLE) / 5, FALSE) AS risk_shifted
 FROM sm_psi WHERE i = 0
 ),
 sm_result ',v[117],'degraded OR shifted OR risk_shifted AS alarm,
@@ -9996,7 +10033,7 @@ verdict, alarm, note, expected_bads,
 risk_p_value, gini, reference_gini, gini_change,
 outcome_share
 FROM sm_result
-',if((len(if(v[233],v[59],[concat(v[234],' NULLS LAST')]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[59]],'string_agg',''),if(v[233],', ',''),v[234],' NULLS LAST
+',if((len(if(v[243],v[59],[concat(v[244],' NULLS LAST')]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[59]],'string_agg',''),if(v[243],', ',''),v[244],' NULLS LAST
 '),''))) for v in [row(v[1],v[2],'sqlmetrics: window is ','. Give a whole number.',v[3],'sqlmetrics: bins is ',try_cast("max_ks_drop"::TEXT AS DOUBLE),'sqlmetrics: max_ks_drop is ','. Give a number.',v[4],v[5],'sqlmetrics: max_psi is ',v[6],v[7],'sqlmetrics: alpha is ',v[8],try_cast(v[8] AS INT8),'sqlmetrics: min_bads is ',v[9],v[10],'sqlmetrics: leakage_ks is ','. Give it in quotes, as text.',v[11],(v[11] ISNULL),try_cast("max_odds_change"::TEXT AS DOUBLE),'sqlmetrics: max_odds_change is ',try_cast("min_outcomes"::TEXT AS DOUBLE),'sqlmetrics: min_outcomes is ',v[12],'. Give a whole number from 1 to 1,000.',v[13],v[14],v[15],v[16],v[17],v[18],v[19],(v[18]='good'),v[20],if(v[4],'0.25',concat(v[5])),'. Give a number from 0 to 1000.','. Give a number from 0 to 1.',v[21],if(v[9],'0.75',concat(v[10])),v[22],("every"::TEXT),v[23],v[24],v[25],v[26],'sqlmetrics: the cut-off ',(v[24] AND v[26]),v[27],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[27]]],v[28],v[29],v[30],v[31],v[32],v[33],((v[33]<0) OR (v[33]>2000)),(len(list_filter(v[32],lambda x1,i1:(list_position(v[32],v[32][i1])=i1)))<v[33]),if(v[16],'','_unbanded'),'MATERIALIZED (
 SELECT
 ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_g',i1,',
@@ -10029,47 +10066,45 @@ AND coalesce(',v[80],list_aggr(v[67][5],'string_agg',''),'),
 ',v[81],'''0'', ''false'', ''1'', ''true'')) END'))),(v[11]::TEXT),'reference',v[82],'bin, kind, lower, upper, ',v[83],'
 SELECT sm_feature, feature, ','
 CASE WHEN kind = ''range'' THEN CASE WHEN ',v[84],v[85],concat('(bin',v[85],'IS NULL
-THEN nullif('),v[86],''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','CROSS JOIN (SELECT i FROM generate_series(1, ',v[87],v[88],concat(v[87],v[34]),concat('NOT sm_worded AND type ',v[51],'abs('),v[89],'CASE WHEN sm_single AND ',v[90],v[91],concat('(CASE WHEN ',v[91]),concat(v[90],'sm_feature = 1 AND kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',') OVER (ORDER BY ',v[92],v[98],v[99],concat('AS NOT MATERIALIZED (
+THEN nullif('),v[86],''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','CROSS JOIN (SELECT i FROM generate_series(1, ',v[87],v[88],concat(v[87],v[34]),concat('NOT sm_worded AND type ',v[51],'abs('),v[89],'CASE WHEN sm_single AND ',v[90],v[91],concat('(CASE WHEN ',v[91]),concat(v[90],'sm_feature = 1 AND kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',') OVER (ORDER BY ',v[92],v[99],v[100],concat('AS NOT MATERIALIZED (
 SELECT r.*, coalesce(CAST(sm_bin_of1[CASE WHEN regexp_matches(typeof(sm_score)',v[83],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[93],'END IS NULL OR (NOT (isfinite(',v[93],v[37],v[93],'END))) ',v[95],'sm_numbers1, ',v[93],'END), ',v[94],'sm_widened1, ',v[93],'END),
 CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + ',v[57],'sm_score',v[58],'AND sm_edges1[16] IS NULL THEN 
 ',v[96],'8] THEN 
 ',v[96],'12] THEN 
-',v[96],'14] THEN ',v[96],'15] THEN 15 ELSE 14 END ELSE ',v[96],'13] THEN 13 ELSE 12 ',v[97],'10] THEN ',v[96],'11] THEN 11 ELSE 10 END ELSE ',v[96],v[98],v[97],'4] THEN 
-',v[96],'6] THEN ',v[96],'7] THEN 7 ELSE 6 END ELSE ',v[96],'5] THEN 5 ELSE 4 ',v[97],'2] THEN ',v[96],'3] THEN 3 ELSE 2 END ELSE ',v[96],'1] ',v[99],'END END END
-ELSE ',v[100],v[93],'END >= sm_edges1',v[101],'END END) END ELSE CASE WHEN ',v[92],'VARCHAR) IS NULL ',v[95],'sm_texts1, ',v[92],'VARCHAR)),
-CASE WHEN sm_loose1 = 1 AND abs(',v[102],'END) < 9e15
-THEN coalesce(',v[94],'sm_numbers1, ',v[102],'END),
-CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[100],v[102],'END >= sm_edges1',v[101],'END)
+',v[96],'14] THEN ',v[96],'15] THEN 15 ELSE 14 END ELSE ',v[96],'13] THEN 13 ELSE 12 ',v[98],'10] THEN ',v[96],'11] THEN 11 ELSE 10 END ELSE ',v[96],v[99],v[98],'4] THEN 
+',v[96],'6] THEN ',v[96],'7] THEN 7 ELSE 6 END ELSE ',v[96],'5] THEN 5 ELSE 4 ',v[98],'2] THEN ',v[96],'3] THEN 3 ELSE 2 END ELSE ',v[96],'1] ',v[100],'END END END
+ELSE ',v[101],v[93],'END >= sm_edges1',v[102],'END END) END ELSE CASE WHEN ',v[92],'VARCHAR) IS NULL ',v[95],'sm_texts1, ',v[92],'VARCHAR)),
+CASE WHEN sm_loose1 = 1 AND abs(',v[103],'END) < 9e15
+THEN coalesce(',v[94],'sm_numbers1, ',v[103],'END),
+CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[101],v[103],'END >= sm_edges1',v[102],'END)
 WHEN sm_ranges1 > 0 ',v[54],'sm_name1 || '', such as "'' || ',v[92],'VARCHAR)
 || ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) END END] AS BIGINT), NULL) AS sm_bin
 FROM '),concat('AS NOT ',v[75],'r.*, sm_band, sm_bands, sm_lower, sm_upper
 FROM '),'AS r LEFT JOIN sm_score_bands AS b ON b.sm_bin = r.sm_bin
 ),
-',v[104],list_aggr(v[104][1],'string_agg',''),v[105],concat('CASE WHEN sm_band ',v[86],v[105],'END AS sm_score,
+',v[105],list_aggr(v[105][1],'string_agg',''),v[106],concat('CASE WHEN sm_band ',v[86],v[106],'END AS sm_score,
 CASE WHEN sm_code < -1 THEN sm_code ELSE coalesce(sm_bin, -1) END AS sm_band, sm_bad
-FROM '),'CAST(coalesce(sum(sm_bad), 0',v[106],concat(') AS DOUBLE) AS ',v[106],'AS DOUBLE) AS goods,
+FROM '),'CAST(coalesce(sum(sm_bad), 0',v[107],concat(') AS DOUBLE) AS ',v[107],'AS DOUBLE) AS goods,
 count(*) - count(sm_bad) AS excluded
 FROM '),'(
-SELECT *, CAST(sum(CAST(bads AS BIGINT',v[107],concat('sm_bucket ASC ',v[107],v[44]),',
-CAST(sum(CAST(goods AS BIGINT)) OVER (','*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ','/ nullif(all_n, 0) ',v[108],concat('AS ',v[75],v[108],'FROM (SELECT *, CAST(row_number() OVER () AS INTEGER) AS '),'all_bads, all_goods, ','(SELECT passed FROM sm_quantile_runs_agreed)
-',concat(')',v[84],'sm_slice ORDER BY low ASC '),v[109],') AS VARCHAR) AS DOUBLE) ELSE ','floor(log10((low - below) * 0.499)','power(CAST(10 AS DOUBLE), ','CASE WHEN min(low) = max(high) THEN min',concat('(CASE WHEN ',v[109]),concat(v[110],'low',v[89],'low ',v[61],'low END) END AS '),concat(v[110],'edge',v[89],'edge ',v[61],'edge END ','ORDER BY low) FILTER (WHERE below IS NOT NULL) AS '),(v[2]>1),v[111],list_aggr(v[104][3],'string_agg',''),list_aggr(v[104][4],'string_agg',''),v[112],v[113],v[114],list_aggr(v[113][2],'string_agg',''),list_aggr(v[113][3],'string_agg',''),v[115],if(v[115],' ',''),if(v[19],'DESC','ASC'),[[concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(concat(' ',v[111],'t.'),v[103]),row(concat(' ',v[111],'g.'),v[103])]],list_aggr(v[103],'string_agg',', '),concat('FROM sm_bands_judged WHERE ',v[114]),'AS MATERIALIZED (
+SELECT *, CAST(sum(CAST(bads AS BIGINT',v[108],concat('sm_bucket ASC ',v[108],v[44]),',
+CAST(sum(CAST(goods AS BIGINT)) OVER (','*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ','/ nullif(all_n, 0) ',v[109],concat('AS ',v[75],v[109],'FROM (SELECT *, CAST(row_number() OVER () AS INTEGER) AS '),'all_bads, all_goods, ','(SELECT passed FROM sm_quantile_runs_agreed)
+',concat(')',v[84],'sm_slice ORDER BY low ASC '),v[110],') AS VARCHAR) AS DOUBLE) ELSE ','floor(log10((low - below) * 0.499)','power(CAST(10 AS DOUBLE), ','CASE WHEN min(low) = max(high) THEN min',concat('(CASE WHEN ',v[110]),concat(v[111],'low',v[89],'low ',v[61],'low END) END AS '),concat(v[111],'edge',v[89],'edge ',v[61],'edge END ','ORDER BY low) FILTER (WHERE below IS NOT NULL) AS '),(v[2]>1),v[112],list_aggr(v[105][3],'string_agg',''),list_aggr(v[105][4],'string_agg',''),v[113],v[114],v[115],list_aggr(v[114][2],'string_agg',''),list_aggr(v[114][3],'string_agg',''),v[116],if(v[116],' ',''),if(v[19],'DESC','ASC'),[[concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(concat(' ',v[112],'t.'),v[104]),row(concat(' ',v[112],'g.'),v[104])]],list_aggr(v[104],'string_agg',', '),concat('FROM sm_bands_judged WHERE ',v[115]),'AS MATERIALIZED (
 (SELECT *, rank() OVER (',' NULLS LAST) - 1 AS riskier, cume_dist',' NULLS LAST) AS through
 FROM (SELECT ','CASE WHEN sm_bad IS NOT NULL THEN sm_score END AS sm_score, CAST(sm_bad AS TINYINT) AS sm_bad FROM sm_bands_judged ',')
 QUALIFY sm_bad = 1 OR through = 1)
-',concat('(',v[84],'sm_part ORDER BY '),concat('greatest(least(',concat(v[92],'DOUBLE), 1e38), -1e38')),'floor(through_bads * bads + 0.5) AS ',((v[12]-1)<=9),v[116],concat('] THEN 
-',v[116]),v[117],concat('] THEN ',v[116],v[117]),concat('[',v[98],'ELSE 7 ',v[118]),concat('[6] THEN 6 ELSE 5 END END ELSE 
-',v[116]),concat('[4] THEN 4 ELSE 3 END ELSE 2 ',v[118]),concat('[1] ',v[99],'END '),concat('[16] IS NULL THEN 
-',v[116]),concat('[15] THEN 15 ELSE 14 ',v[118]),concat('[13] THEN 13 ELSE 12 END END ELSE 
-',v[116]),concat('[11] THEN 11 ELSE 10 ',v[118]),concat('END END ELSE 
-',v[116]),concat('[7] THEN 7 ELSE 6 END ELSE ',v[116]),concat('[3] THEN 3 ELSE 2 END ELSE ',v[116]),concat('
-ELSE ',v[100],'sm_score >= '),concat(v[101],'END'),v[119],concat('] THEN ',v[116],v[119]),list_aggr(v[113][4],'string_agg',''),v[120],if(v[120],' ',''),'(1 - sign(i))), 0) AS ','* (1 - sign(i))) AS ','CROSS JOIN unnest(generate_series(0, ','(CASE WHEN sm_side = 2 THEN ','ELSE 0 END) OVER (',list_aggr(v[113][5],'string_agg',''),'> 0
+',concat('(',v[84],'sm_part ORDER BY '),concat('greatest(least(',concat(v[92],'DOUBLE), 1e38), -1e38')),'floor(through_bads * bads + 0.5) AS ',((v[12]-1)<=9),v[117],concat('] THEN 
+',v[117],'sm_cuts1['),v[118],concat('] THEN ',v[117],v[118]),concat('[',v[99],'ELSE 7 ',v[119]),concat('[6] THEN 6 ELSE 5 ',v[120]),concat('[4] THEN 4 ELSE 3 END ELSE 2 ',v[119]),concat('[1] ',v[100],'END '),concat('] IS NULL THEN 
+',v[117]),'[31] THEN 31 ELSE 30 ',concat('END ELSE ',v[117],v[118]),'[29] THEN 29 ELSE 28 ',concat(v[97],v[117],'sm_cuts1['),'[27] THEN 27 ELSE 26 ','[25] THEN 25 ELSE 24 END ','[23] THEN 23 ELSE 22 ','[21] THEN 21 ELSE 20 ','[19] THEN 19 ELSE 18 ','[17] THEN 17 ELSE 16 END END ',concat('[15] THEN 15 ELSE 14 ',v[119]),concat('[13] THEN 13 ELSE 12 ',v[120]),concat('[11] THEN 11 ELSE 10 ',v[119]),concat('
+ELSE ',v[101],'sm_score >= '),concat(v[102],'END'),concat('
+',v[117],'sm_cuts2['),v[121],concat('] THEN ',v[117],v[121]),concat('END ELSE ',v[117],v[121]),concat(v[97],v[117],'sm_cuts2['),list_aggr(v[114][4],'string_agg',''),v[122],if(v[122],' ',''),'(1 - sign(i))), 0) AS ','* (1 - sign(i))) AS ','CROSS JOIN unnest(generate_series(0, ','(CASE WHEN sm_side = 2 THEN ','ELSE 0 END) OVER (',list_aggr(v[114][5],'string_agg',''),'> 0
 THEN least(CAST(''0.5'' AS DOUBLE) / (','(bads_xx * power(auc, 2) + bads_yy * power((1 - auc), 2)) ','* (1 - 1e-13)
 THEN ','(goods_xx * power(1 - auc, 2) + goods_yy * power(auc, 2)) ','1 / nullif(bads, 0) + 1 / nullif(goods, 0) ','< -37 THEN 1 ELSE (1 - sign(',') * (
-CAST(CASE WHEN abs(',concat(v[99],'AS DOUBLE) / (1 + exp(7.404804896930611e0 * abs('),')))
+CAST(CASE WHEN abs(',concat(v[100],'AS DOUBLE) / (1 + exp(7.404804896930611e0 * abs('),')))
 + 0.2700948948471318e0 * abs(','/ 2) * (
 exp(-0.09e0) / (0.18e0 ','+ y * y) + exp(-','0.81e0) / (1.62e0 ',')
-+ exp(-4.41e0) / (8.82e0 ','7.29e0) / (14.58e0 ','+ exp(-15.21e0) / (30.42e0 ','20.25e0) / (40.5e0 ','+ z * z) + exp(-',list_aggr(v[113][6],'string_agg',''),'+ root * root) + exp(-',replace(v[21],'''',''''''),(len(v[32])>0),if(v[22],'sm_result.period','period')) for v in [row(v[1],try_cast(v[1] AS INT8),v[2],("max_psi" ISNULL),try_cast("max_psi"::TEXT AS DOUBLE),v[3],v[4],try_cast("min_bads"::TEXT AS DOUBLE),("leakage_ks" ISNULL),try_cast("leakage_ks"::TEXT AS DOUBLE),"reference_where",if(v[5],(len(v[6])+1),try_cast(v[2] AS INT8)),v[7],v[8],v[9],v[10],(NOT v[10]),v[11],(v[11]='bad'),v[12],if(v[3],'0.05',concat(v[4])),("every" ISNULL),v[13],(NOT v[13]),v[14],(v[14]=1),[x1[1] for x1 in v[8]],v[16],lower(regexp_replace(v[16],'^\s+|\s+$','','g')),v[17],v[15][2],v[18],len(v[18]),v[19],(len(v[12])>0),v[20],v[23],concat('coalesce(CASE WHEN ',concat('isfinite(',v[22],v[23],v[22],'END) THEN ',v[22],v[24])),v[25],v[27],v[28],v[29],v[30],v[31],v[32],v[33],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[25],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[27],v[28],x1[3],v[29],v[30],v[28],x1[3],''' ',v[31],v[32],x1[3],v[33])))) for x1,i1 in v[12]],'string_agg',''),'),
++ exp(-4.41e0) / (8.82e0 ','7.29e0) / (14.58e0 ','+ exp(-15.21e0) / (30.42e0 ','20.25e0) / (40.5e0 ','+ z * z) + exp(-',list_aggr(v[114][6],'string_agg',''),'+ root * root) + exp(-',replace(v[21],'''',''''''),(len(v[32])>0),if(v[22],'sm_result.period','period')) for v in [row(v[1],try_cast(v[1] AS INT8),v[2],("max_psi" ISNULL),try_cast("max_psi"::TEXT AS DOUBLE),v[3],v[4],try_cast("min_bads"::TEXT AS DOUBLE),("leakage_ks" ISNULL),try_cast("leakage_ks"::TEXT AS DOUBLE),"reference_where",if(v[5],(len(v[6])+1),try_cast(v[2] AS INT8)),v[7],v[8],v[9],v[10],(NOT v[10]),v[11],(v[11]='bad'),v[12],if(v[3],'0.05',concat(v[4])),("every" ISNULL),v[13],(NOT v[13]),v[14],(v[14]=1),[x1[1] for x1 in v[8]],v[16],lower(regexp_replace(v[16],'^\s+|\s+$','','g')),v[17],v[15][2],v[18],len(v[18]),v[19],(len(v[12])>0),v[20],v[23],concat('coalesce(CASE WHEN ',concat('isfinite(',v[22],v[23],v[22],'END) THEN ',v[22],v[24])),v[25],v[27],v[28],v[29],v[30],v[31],v[32],v[33],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[25],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[27],v[28],x1[3],v[29],v[30],v[28],x1[3],''' ',v[31],v[32],x1[3],v[33])))) for x1,i1 in v[12]],'string_agg',''),'),
 nullif(','lower(trim(CAST(("sm score") AS VARCHAR))), ''nan'') ',list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[12]],'string_agg',''),'IS NOT NULL AND ',concat('(',v[21]),v[34],v[35],concat(v[35],''''),'CAST(("sm score") AS VARCHAR',v[36],v[37],v[38],(v[38] OR v[9]),'AS REAL) AS DOUBLE) ELSE ',v[40],v[41],(len(if(v[40],v[41],v[39]))>0),v[42],concat('coalesce(',v[42],v[43],v[23],v[43],'END) THEN ',v[43],v[24]),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[25],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[29],v[30],v[28],x2[2],''' ',v[31],v[32],x2[2],v[33])))) for x2,i2 in x1[2]] for x1 in [row(v[44],v[39]),row(v[44],v[41]),row(v[44],v[45]),row(v[46],v[39]),row(v[46],v[41]),row(v[46],v[45])]],'),
 nullif(lower','(trim(CAST(("sm label") AS VARCHAR))), ''nan'') IN (',list_aggr(v[47][1],'string_agg',''),list_aggr(v[47][2],'string_agg',''),(len(if(v[40],v[39],v[41]))>0),list_aggr(v[47][3],'string_agg',''),'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','MATERIALIZED (
 SELECT ','(replace(lower(trim(sm_stray)), ''-0.0'', ''0.0''','label '' || (SELECT "sm label name" FROM "sm ','" LIMIT 1) || '' has the ','''"'' || array_to_string(list_sort(list_distinct(list(sm_stray)))[:20], ''", "'') || ''"''
@@ -10079,11 +10114,11 @@ WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[53],'INTERVAL)) / 86400
 ELSE CASE WHEN typeof(sm_score) LIKE ''%ZONE'' THEN ',v[53],'TIMESTAMPTZ)) ELSE ',v[53],'TIMESTAMP)) END '),v[54],concat('THEN sm_missing1
 WHEN sm_misfit1 IS NOT NULL THEN ',v[34],'sm_name1 || '', but its bins are of the type ''
 || sm_misfit1 || ''. Cast it to that type.'')
-ELSE coalesce(',v[54]),v[55],concat('END END ELSE 
-',v[55]),'9] THEN 9 ELSE 8 END ','THEN 1 ELSE 0 END ','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','[found + step] THEN found + step ELSE found END, 0), 0) ',concat('CASE lower(trim(',concat(v[52],'VARCHAR)',v[51],v[52],'VARCHAR)) AS DOUBLE) ')),v[58],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[56]),row((v[57]||['sm_cutoff'])),row(v[57]),row(v[58])]],'sm_score ','bads,
-CAST(count(sm_bad) - coalesce(sum(sm_bad), 0) ','ROWS UNBOUNDED PRECEDING) ','unnest(list(few), max_depth := 2) ','typeof((SELECT "sm score" FROM "sm ',concat('" LIMIT 0)',v[26]),'IS NOT DISTINCT FROM ',v[60],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',(v[58]||['sm_score'])),row(' GROUP BY ',v[58]),row(v[59],v[58]),row(v[59],v[56]),row(v[59],(v[56]||['slot'])),row(v[59],v[60])]],'(SELECT sorting FROM sm_runs_plan)',(len(v[58])>0),'CASE WHEN sm_score >= ','sm_cuts1','END ELSE CASE WHEN sm_score >= ','sm_cuts2',(len(v[56])>0)) for v in [row(try_cast("window"::TEXT AS DOUBLE),v[1],("alpha" ISNULL),try_cast("alpha"::TEXT AS DOUBLE),v[2],v[3],v[4],v[8],v[9],v[10],("higher_is"::TEXT),if(("special" ISNULL),[],if((json_type(v[5])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[5])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[5],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[7][2]])),("cutoff" ISNULL),len(v[6]),v[11],v[11][1],v[12],v[13],v[14],v[15],v[17],concat(v[15],'score")',v[16],v[17],') '),'END) OR isinf(','END END IN (','CAST(''Infinity'' AS DOUBLE)',v[18],concat(v[15],'score")',v[18]),v[19],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(','AS DOUBLE) AS ','REAL) AS DOUBLE) ELSE CAST(''',''' AS DOUBLE) END',v[20],concat('THEN ',v[20]),'CASE WHEN regexp_full_match(typeof(','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ',((v[10] AND v[12]) AND (NOT (len(v[4])>0))),v[21],(len(v[21])>0),v[22],'CASE WHEN isfinite(',concat(v[15],'label")',v[16],'("sm label") AS DOUBLE) '),concat(v[15],'label")',v[18],v[19]),v[23],concat(v[24],v[18],v[19]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[21]),row(v[22]),row(v[23])]],concat(v[24],v[16],'sm_label AS DOUBLE) '),'AS (
+ELSE coalesce(',v[54]),v[55],v[56],concat(v[56],v[55]),'9] THEN 9 ELSE 8 END ','THEN 1 ELSE 0 END ','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','[found + step] THEN found + step ELSE found END, 0), 0) ',concat('CASE lower(trim(',concat(v[52],'VARCHAR)',v[51],v[52],'VARCHAR)) AS DOUBLE) ')),v[59],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[57]),row((v[58]||['sm_cutoff'])),row(v[58]),row(v[59])]],'sm_score ','bads,
+CAST(count(sm_bad) - coalesce(sum(sm_bad), 0) ','ROWS UNBOUNDED PRECEDING) ','unnest(list(few), max_depth := 2) ','typeof((SELECT "sm score" FROM "sm ',concat('" LIMIT 0)',v[26]),'IS NOT DISTINCT FROM ',v[61],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',(v[59]||['sm_score'])),row(' GROUP BY ',v[59]),row(v[60],v[59]),row(v[60],v[57]),row(v[60],(v[57]||['slot'])),row(v[60],v[61])]],'(SELECT sorting FROM sm_runs_plan)',(len(v[59])>0),v[62],'sm_cuts1',concat('END ELSE ',v[62]),concat(v[56],v[62]),'sm_cuts2',(len(v[57])>0)) for v in [row(try_cast("window"::TEXT AS DOUBLE),v[1],("alpha" ISNULL),try_cast("alpha"::TEXT AS DOUBLE),v[2],v[3],v[4],v[8],v[9],v[10],("higher_is"::TEXT),if(("special" ISNULL),[],if((json_type(v[5])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[5])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[5],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[7][2]])),("cutoff" ISNULL),len(v[6]),v[11],v[11][1],v[12],v[13],v[14],v[15],v[17],concat(v[15],'score")',v[16],v[17],') '),'END) OR isinf(','END END IN (','CAST(''Infinity'' AS DOUBLE)',v[18],concat(v[15],'score")',v[18]),v[19],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(','AS DOUBLE) AS ','REAL) AS DOUBLE) ELSE CAST(''',''' AS DOUBLE) END',v[20],concat('THEN ',v[20]),'CASE WHEN regexp_full_match(typeof(','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ',((v[10] AND v[12]) AND (NOT (len(v[4])>0))),v[21],(len(v[21])>0),v[22],'CASE WHEN isfinite(',concat(v[15],'label")',v[16],'("sm label") AS DOUBLE) '),concat(v[15],'label")',v[18],v[19]),v[23],concat(v[24],v[18],v[19]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[21]),row(v[22]),row(v[23])]],concat(v[24],v[16],'sm_label AS DOUBLE) '),'AS (
 SELECT ',') OVER (PARTITION BY ',')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
-ELSE TRY_CAST(trim(',v[25],'epoch(TRY_CAST(sm_score AS ','sm_ranges1 + array_position(',concat(v[14],v[25],'DOUBLE) >= sm_edges1['),v[26],((v[26]||['sm_score','sm_band'])||['sm_bad']),(v[26]||['sm_side','period']),'PARTITION BY ',(v[26]||['period'])) for v in [row(v[1],v[2],v[3],if(v[2],v[3],[]),v[4],v[5],v[6],v[7],v[8],("binning" ISNULL),v[6][3][1],(NOT v[8]),v[9],'CASE WHEN ','CASE WHEN typeof(("sm ',') <> ''VARCHAR'' THEN TRY_CAST(','("sm score") AS DOUBLE',') = ''FLOAT'' AND abs(','CAST(''','error(''sqlmetrics: '' || ',v[10],v[11],(v[10]||v[11]),'CASE WHEN typeof(sm_label','CAST(sm_score AS ',[concat('sm_g',i1) for x1,i1 in v[9]]) for v in [row(v[1],(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),v[2],v[3],v[4],v[5],(len(v[5])>0),if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),if(("bad" ISNULL),[],v[4][4]),if(("good" ISNULL),[],v[4][5])) for v in [row(to_json("bins"),v[1],v[2],v[3],if(("grades" ISNULL),[],v[3][1])) for v in [row(v[1],v[3],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[3]),row(v[2][4]),row(v[2][5])]]) for v in [row(v[1],v[2],v[2][3]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(to_json("grades")),row(v[1]),row(to_json("cutoff")),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]]]]][1])
+ELSE TRY_CAST(trim(',v[25],'epoch(TRY_CAST(sm_score AS ','sm_ranges1 + array_position(',concat(v[14],v[25],'DOUBLE) >= sm_edges1['),'END END ELSE 
+',v[26],((v[26]||['sm_score','sm_band'])||['sm_bad']),(v[26]||['sm_side','period']),'PARTITION BY ',(v[26]||['period']),'CASE WHEN sm_score >= ') for v in [row(v[1],v[2],v[3],if(v[2],v[3],[]),v[4],v[5],v[6],v[7],v[8],("binning" ISNULL),v[6][3][1],(NOT v[8]),v[9],'CASE WHEN ','CASE WHEN typeof(("sm ',') <> ''VARCHAR'' THEN TRY_CAST(','("sm score") AS DOUBLE',') = ''FLOAT'' AND abs(','CAST(''','error(''sqlmetrics: '' || ',v[10],v[11],(v[10]||v[11]),'CASE WHEN typeof(sm_label','CAST(sm_score AS ',[concat('sm_g',i1) for x1,i1 in v[9]]) for v in [row(v[1],(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),v[2],v[3],v[4],v[5],(len(v[5])>0),if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),if(("bad" ISNULL),[],v[4][4]),if(("good" ISNULL),[],v[4][5])) for v in [row(to_json("bins"),v[1],v[2],v[3],if(("grades" ISNULL),[],v[3][1])) for v in [row(v[1],v[3],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[3]),row(v[2][4]),row(v[2][5])]]) for v in [row(v[1],v[2],v[2][3]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(to_json("grades")),row(v[1]),row(to_json("cutoff")),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]]]]][1])
 ),
 ("source", "reference", "score", "label", "period", "weight", "by" := NULL, "every" := NULL, "window" := 1, "cutoff" := NULL, "bins" := 10, "max_ks_drop" := 0.2, "max_psi" := NULL, "alpha" := NULL, "min_bads" := 20, "leakage_ks" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "reference_where" := NULL, "special" := NULL, "grades" := NULL, "binning" := NULL, "time_zone" := NULL, "max_odds_change" := 0.25, "min_outcomes" := 0.9) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(source)), "sm reference" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(reference)), "sm binning" AS NOT MATERIALIZED (SELECT * FROM query_table(coalesce("binning", source)))
@@ -10096,14 +10131,16 @@ FROM "sm source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),'),
 sm_rows',v[64],'_guards AS ',v[93],'CASE',if(v[94],concat(v[95],v[96],'source',v[97],v[98],v[99]),concat(v[100],'source',v[101],v[102],''')')),v[103],v[104],'source',v[105],'sm_rows',v[64],'_read)
-WHERE ',v[106],v[107],'sm_rows',v[64],v[108],'sm_rows',v[64],' AS NOT ',v[93],'* FROM sm_rows',v[64],'_read WHERE (SELECT passed FROM sm_rows',v[64],'_guards)
+WHERE ',v[106],v[107],'sm_rows',v[64],v[108],'sm_rows',v[64],' AS NOT ',v[93],'* FROM sm_rows',v[64],'_read
+WHERE (SELECT passed FROM sm_rows',v[64],'_guards)
 ),
 sm_reference',v[64],'_read AS ',if(regexp_matches("reference",'(?i)[.](csv|tsv|json)'),'','NOT '),v[65],v[66],v[67],v[74],v[75],v[73],v[76],v[77],'the score '' || ',v[78],v[79],v[80],v[81],v[82],v[83],v[74],', FALSE) THEN -1',v[85],' END',v[86],v[91],v[92],' END AS sm_bad
 FROM "sm reference"
 ',if(((NOT v[25]) AND (NOT (v[109]=''))),concat('WHERE ',v[109],'
 '),''),'),
 sm_reference',v[64],'_guards AS ',v[93],'CASE',if(v[94],concat(v[95],v[96],v[110],v[97],v[98],v[99]),concat(v[100],v[110],v[101],v[102],''')')),v[103],v[104],v[110],v[105],v[111],v[64],'_read)
-WHERE ',v[106],v[107],v[111],v[64],v[108],v[111],v[64],' AS NOT ',v[93],'* FROM sm_reference',v[64],'_read WHERE (SELECT passed FROM sm_reference',v[64],'_guards)
+WHERE ',v[106],v[107],v[111],v[64],v[108],v[111],v[64],' AS NOT ',v[93],'* FROM sm_reference',v[64],'_read
+WHERE (SELECT passed FROM sm_reference',v[64],'_guards)
 ),
 ',if(v[35],'',concat('sm_score_binning ',v[112],'''score'' AS feature, ',v[113],'value FROM "sm binning"
 WHERE lower((SELECT "sm score name" FROM "sm source" LIMIT 1)) IN (lower(feature), ''"'' || lower(feature) || ''"'')
@@ -10332,18 +10369,17 @@ AND ',' AND ')),'r.',x1,' IS NOT DISTINCT FROM t.',x1) for x1,i1 in v[141]],'str
 ),
 sm_bands_kinds ',v[112],v[165],'sm_kind, ',if(v[84],concat('CASE WHEN sm_band ',v[120],'sm_band
 WHEN sm_side = 1 AND sm_score <> sm_sole1 THEN 0 WHEN sm_side = 1 THEN 1 + ',if(v[178],concat('
-',v[179],'sm_cuts1[5',v[180],'sm_cuts1[7',v[180],'sm_cuts1[8',v[182],v[183],v[181],v[184],'sm_cuts1[2',v[180],'sm_cuts1[3',v[182],v[185],v[181],v[186],'END'),concat('CASE WHEN sm_cuts1',v[187],'sm_cuts1[8',v[180],'sm_cuts1[12',v[180],'sm_cuts1[14',v[182],v[188],v[181],v[189],'sm_cuts1[10',v[182],v[190],'sm_cuts1[',v[136],v[191],'sm_cuts1[4',v[180],'sm_cuts1[6',v[182],v[192],'sm_cuts1[5] THEN 5 ELSE 4 ',v[191],'sm_cuts1[2',v[182],v[193],v[181],v[186],'END END',v[194],v[181],v[195])),'
-WHEN sm_score <> sm_sole2 THEN 0 ELSE 1 + ',if(v[178],concat('
-',v[179],'sm_cuts2[5',v[180],'sm_cuts2[7',v[180],'sm_cuts2[8',v[197],v[183],v[196],v[184],'sm_cuts2[2',v[180],'sm_cuts2[3',v[197],v[185],v[196],v[186],'END'),concat('CASE WHEN sm_cuts2',v[187],'sm_cuts2[8',v[180],'sm_cuts2[12',v[180],'sm_cuts2[14',v[197],v[188],v[196],v[189],'sm_cuts2[10',v[197],v[190],'sm_cuts2[',v[136],v[191],'sm_cuts2[4',v[180],'sm_cuts2[6',v[197],v[192],'sm_cuts2[5] THEN 5 ELSE 4 ',v[191],'sm_cuts2[2',v[197],v[193],v[196],v[186],'END END',v[194],v[196],v[195])),' END'),if(v[34],concat('coalesce(sm_band, ',v[135],'INTEGER))'),'sm_band')),' AS band,
+',v[179],'sm_cuts1[5',v[180],'7',v[180],'8',v[182],v[183],v[181],v[184],'sm_cuts1[2',v[180],'3',v[182],v[185],v[181],v[186],'END'),concat('CASE WHEN sm_cuts1[32',v[187],'sm_cuts1[16',v[180],'24',v[180],'28',v[180],'30',v[182],v[188],v[189],v[190],v[191],'26',v[182],v[192],v[189],v[193],v[191],'20',v[180],'22',v[182],v[194],v[189],v[195],v[191],'18',v[182],v[196],v[189],v[197],v[191],'8',v[180],'12',v[180],'14',v[182],v[198],v[181],v[199],'sm_cuts1[10',v[182],v[200],'sm_cuts1[',v[136],v[191],'4',v[180],'6',v[182],'[7] THEN 7 ELSE 6 ',v[189],'[5] THEN 5 ELSE 4 ',v[191],'2',v[182],'[3] THEN 3 ELSE 2 ',v[189],v[186],'END END END',v[201],v[181],v[202])),'
+WHEN sm_score <> sm_sole2 THEN 0 ELSE 1 + ',if(v[178],concat(v[203],'5] THEN ',v[203],'7] THEN ',v[203],'8',v[205],v[183],v[204],v[184],'sm_cuts2[2] THEN ',v[203],'3',v[205],v[185],v[204],v[186],'END'),concat('CASE WHEN sm_cuts2[32',v[187],'sm_cuts2[16] THEN ',v[203],'24] THEN ',v[203],'28] THEN ',v[203],'30',v[205],v[188],v[206],v[190],v[207],'26',v[205],v[192],v[206],v[193],v[207],'20] THEN ',v[203],'22',v[205],v[194],v[206],v[195],v[207],'18',v[205],v[196],v[206],v[197],v[207],'8] THEN ',v[203],'12] THEN ',v[203],'14',v[205],v[198],v[204],v[199],'sm_cuts2[10',v[205],v[200],'sm_cuts2[',v[136],v[207],'4] THEN ',v[203],'6',v[205],'[7] THEN 7 ELSE 6 ',v[206],'[5] THEN 5 ELSE 4 ',v[207],'2',v[205],'[3] THEN 3 ELSE 2 ',v[206],v[186],'END END END',v[201],v[204],v[202])),' END'),if(v[34],concat('coalesce(sm_band, ',v[135],'INTEGER))'),'sm_band')),' AS band,
 sum(sm_weight * sm_approved) AS approved',v[147],v[168],v[169],v[146],v[170],v[146],v[168],'(1 - sm_bad)), 0) AS goods_q
 FROM sm_applications',if(v[84],' CROSS JOIN sm_edges',''),'
 GROUP BY ALL
 ),
-sm_bands ',v[112],v[165],'band, sum(bads + goods) AS n',v[199],'< 2 THEN bads + goods ELSE 0 END) AS scored,
+sm_bands ',v[112],v[165],'band, sum(bads + goods) AS n',v[209],'< 2 THEN bads + goods ELSE 0 END) AS scored,
 sum(approved) AS approved,
-sum(bads) AS bads',v[199],'= 0 THEN goods ELSE 0 END) AS goods,
+sum(bads) AS bads',v[209],'= 0 THEN goods ELSE 0 END) AS goods,
 sum(bads_q + goods_q) AS n_q,
-sum(bads_q) AS bads_q',v[199],'= 0 THEN goods_q ELSE 0 END) AS goods_q
+sum(bads_q) AS bads_q',v[209],'= 0 THEN goods_q ELSE 0 END) AS goods_q
 FROM sm_bands_kinds GROUP BY ALL
 UNION ALL BY NAME
 SELECT ',list_aggr(v[141],'string_agg',', '),', max(gap) AS gap,
@@ -10356,56 +10392,56 @@ FROM (SELECT *,
 abs(cum_bads / nullif(all_bads, 0) - cum_goods / nullif(all_goods, 0)) AS gap,
 CAST(',if(v[38],'low','high'),' AS DOUBLE) AS cutoff FROM sm_runs) GROUP BY ALL
 ),
-sm_slots ',v[123],'dense_rank() OVER (',v[200],v[202],'ORDER BY band NULLS LAST) AS slot,',if(v[201],'
-',''),' dense_rank() OVER (',v[200],v[202],'ORDER BY band DESC NULLS FIRST) AS slots_left,
+sm_slots ',v[123],'dense_rank() OVER (',v[210],v[212],'ORDER BY band NULLS LAST) AS slot,',if(v[211],'
+',''),' dense_rank() OVER (',v[210],v[212],'ORDER BY band DESC NULLS FIRST) AS slots_left,
 row_number() OVER (',v[173],v[175],'ORDER BY band) = 1 AS stands_in
 FROM sm_bands
 ),
-sm_cells ',v[112],v[165],'CASE WHEN i = 0 THEN slot ELSE i END AS slot, max(gap) AS gap',v[203],'n ',v[204],'n, coalesce(sum(scored ',v[204],'scored',v[203],'approved ',v[204],'approved, coalesce(sum(bads ',v[204],'bads',v[203],'goods ',v[204],'goods, coalesce(sum(n_q ',v[204],'n_q',v[203],'bads_q ',v[204],'bads_q, coalesce(sum(goods_q ',v[204],'goods_q,
-        sum(ordered_pairs * ',v[205],'ordered_pairs, sum(bads_xx * ',v[205],'bads_xx,
-        sum(bads_xy * ',v[205],'bads_xy, sum(bads_yy * ',v[205],'bads_yy,
-        sum(goods_xx * ',v[205],'goods_xx, sum(goods_xy * ',v[205],'goods_xy,
-        sum(goods_yy * ',v[205],'goods_yy
-FROM sm_slots ',v[206],'CASE WHEN stands_in THEN slot + slots_left - 1 ELSE 0 END)) AS counted (i)
+sm_cells ',v[112],v[165],'CASE WHEN i = 0 THEN slot ELSE i END AS slot, max(gap) AS gap',v[213],'n ',v[214],'n, coalesce(sum(scored ',v[214],'scored',v[213],'approved ',v[214],'approved, coalesce(sum(bads ',v[214],'bads',v[213],'goods ',v[214],'goods, coalesce(sum(n_q ',v[214],'n_q',v[213],'bads_q ',v[214],'bads_q, coalesce(sum(goods_q ',v[214],'goods_q,
+        sum(ordered_pairs * ',v[215],'ordered_pairs, sum(bads_xx * ',v[215],'bads_xx,
+        sum(bads_xy * ',v[215],'bads_xy, sum(bads_yy * ',v[215],'bads_yy,
+        sum(goods_xx * ',v[215],'goods_xx, sum(goods_xy * ',v[215],'goods_xy,
+        sum(goods_yy * ',v[215],'goods_yy
+FROM sm_slots ',v[216],'CASE WHEN stands_in THEN slot + slots_left - 1 ELSE 0 END)) AS counted (i)
 GROUP BY ',v[165],'CASE WHEN i = 0 THEN slot ELSE i END
 ),
-sm_compared ',v[123],'bads + goods AS known',v[208],'n ',v[209],v[210],') AS reference_n',v[208],'scored ',v[209],v[210],') AS reference_scored',v[208],'bads + goods ',v[209],v[210],') AS reference_known',v[208],'bads ',v[209],v[210],') AS reference_bads,
-sum(n) OVER (',v[173],') AS all_n',v[208],'n ',v[209],v[200],') AS all_reference_n,
-sum(n_q) OVER (',v[173],') AS all_n_q',v[208],'n_q ',v[209],v[200],') AS all_reference_n_q,
-',v[198],v[211],v[173],')
-/ ',v[198],v[212],v[173],') AS bads_weight,
-',v[198],v[213],v[173],')
-/ ',v[198],v[214],v[173],') AS goods_weight,
-',v[215],v[211],v[200],')
-/ ',v[215],v[212],v[200],') AS reference_bads_weight,
-',v[215],v[213],v[200],')
-/ ',v[215],v[214],v[200],') AS reference_goods_weight
+sm_compared ',v[123],'bads + goods AS known',v[218],'n ',v[219],v[220],') AS reference_n',v[218],'scored ',v[219],v[220],') AS reference_scored',v[218],'bads + goods ',v[219],v[220],') AS reference_known',v[218],'bads ',v[219],v[220],') AS reference_bads,
+sum(n) OVER (',v[173],') AS all_n',v[218],'n ',v[219],v[210],') AS all_reference_n,
+sum(n_q) OVER (',v[173],') AS all_n_q',v[218],'n_q ',v[219],v[210],') AS all_reference_n_q,
+',v[208],v[221],v[173],')
+/ ',v[208],v[222],v[173],') AS bads_weight,
+',v[208],v[223],v[173],')
+/ ',v[208],v[224],v[173],') AS goods_weight,
+',v[225],v[221],v[210],')
+/ ',v[225],v[222],v[210],') AS reference_bads_weight,
+',v[225],v[223],v[210],')
+/ ',v[225],v[224],v[210],') AS reference_goods_weight
 FROM sm_cells
 ),
-sm_shares ',v[125],'n = 0 AND reference_n > 0 AND all_n ',v[216],v[217],'), reference_n / all_reference_n / 2)
+sm_shares ',v[125],'n = 0 AND reference_n > 0 AND all_n ',v[226],v[227],'), reference_n / all_reference_n / 2)
 ELSE (n',v[152],'END AS own_share,
-CASE WHEN reference_n = 0 AND n > 0 AND all_reference_n ',v[216],v[218],'), n / all_n / 2)
+CASE WHEN reference_n = 0 AND n > 0 AND all_reference_n ',v[226],v[228],'), n / all_n / 2)
 ELSE (reference_n) / nullif(all_reference_n, 0) END AS reference_share,
-',v[221],') AS observations,
-(bads / ',v[222],'+ reference_bads / ',v[220],'))
-/ nullif(',v[221],'), 0) AS pooled
+',v[231],') AS observations,
+(bads / ',v[232],'+ reference_bads / ',v[230],'))
+/ nullif(',v[231],'), 0) AS pooled
 FROM sm_compared
 ),
 sm_expected ',v[123],'coalesce(known * (reference_bads / nullif(reference_known, 0)), bads) AS expected_bads,
 coalesce(scored * (reference_known / nullif(reference_scored, 0)), known) AS due,
 known * pooled * (1 - pooled) / (1 - 1 / greatest(observations, 2)) * (
-(',v[222],'* (1 - pooled)
+(',v[232],'* (1 - pooled)
 + coalesce(goods_weight, bads_weight) * pooled)
-+ known / nullif(reference_known, 0) * (',v[220],') * (1 - pooled)
++ known / nullif(reference_known, 0) * (',v[230],') * (1 - pooled)
 + coalesce(reference_goods_weight, reference_bads_weight) * pooled)) AS gap_variance
 FROM sm_shares
 ),
 sm_sums ',v[112],v[165],'sum(n) AS applications, sum(reference_n) AS reference_applications, 0 AS excluded, max(gap) AS gap,
 sum((own_share - reference_share) * ln(nullif(own_share, 0) / nullif(reference_share, 0))) AS psi, sum(due) AS due,
 greatest(count(CASE WHEN n + reference_n > 0 THEN 1 END) - 1, 1) AS freedom, sum(expected_bads) AS expected_bads,
-max(1 / (1 / nullif(',v[217],', 0)
- + 1 / nullif(',v[218],', 0))) AS information,
-sum(',v[219],')) AS trials, ',v[198],'known > 0 THEN gap_variance END) AS gap_variance,
+max(1 / (1 / nullif(',v[227],', 0)
+ + 1 / nullif(',v[228],', 0))) AS information,
+sum(',v[229],')) AS trials, ',v[208],'known > 0 THEN gap_variance END) AS gap_variance,
 sum(scored) AS scored, sum(approved) AS approved, sum(bads) AS bads, sum(goods) AS goods,
 sum(n_q) AS n_q, sum(bads_q) AS bads_q, sum(goods_q) AS goods_q, sum(ordered_pairs) AS ordered_pairs,
 sum(bads_xx) AS bads_xx, sum(bads_xy) AS bads_xy, sum(bads_yy) AS bads_yy, sum(goods_xx) AS goods_xx,
@@ -10414,27 +10450,27 @@ FROM sm_expected',v[177],'
 ),
 sm_areas ',v[125],'bads > 0 AND goods > 0 THEN greatest(least(ordered_pairs / (bads * goods), 1), 0) END AS auc FROM sm_sums
 ),
-sm_spreads ',v[125],'2 * bads_xy * (1 - auc) * (auc) < ',v[223],v[224],v[223],'- 2 * bads_xy * (1 - auc) * (auc) ELSE 0 END AS bad_spread,
-CASE WHEN 2 * goods_xy * auc * (1 - auc) < ',v[225],v[224],v[225],'- 2 * goods_xy * auc * (1 - auc) ELSE 0 END AS good_spread
+sm_spreads ',v[125],'2 * bads_xy * (1 - auc) * (auc) < ',v[233],v[234],v[233],'- 2 * bads_xy * (1 - auc) * (auc) ELSE 0 END AS bad_spread,
+CASE WHEN 2 * goods_xy * auc * (1 - auc) < ',v[235],v[234],v[235],'- 2 * goods_xy * auc * (1 - auc) ELSE 0 END AS good_spread
 FROM sm_areas
 ),
 sm_figures ',v[112],v[165],'bads + goods AS n, bads, goods, bads_q, goods_q, excluded, auc,
 applications, reference_applications, scored, approved, psi, freedom, information, trials,
 expected_bads, gap_variance, due,
-sqrt(CASE WHEN ',v[226],', 0) > 1 + 1e-9
-THEN bad_spread / bads / bads / (1 - 1 / (',v[226],', 0))) END
-+ CASE WHEN ',v[227],') > 1 + 1e-9
-THEN good_spread / goods / goods / (1 - 1 / (',v[227],'))) END) AS auc_se,
+sqrt(CASE WHEN ',v[236],', 0) > 1 + 1e-9
+THEN bad_spread / bads / bads / (1 - 1 / (',v[236],', 0))) END
++ CASE WHEN ',v[237],') > 1 + 1e-9
+THEN good_spread / goods / goods / (1 - 1 / (',v[237],'))) END) AS auc_se,
 CASE WHEN bads > 0 AND goods > 0 THEN CASE WHEN gap < 1e-12 THEN 0 ELSE least(gap, 1) END END AS ks,
 CASE WHEN bads + goods = 0 THEN ''no rows'' WHEN auc IS NULL THEN ''one class'' WHEN auc < 0.5 - 1e-12 THEN ''reversed'' END AS note
 FROM sm_spreads
 ),
-sm_beside ',v[123],v[228],v[229],'AS sparsity, bads / nullif(n, 0) AS bad_rate,
-max',v[207],'auc END) OVER (',v[200],') AS reference_auc,',if(v[201],'
-',' '),'max',v[207],'ks END) OVER (',v[200],') AS reference_ks,
-max',v[207],v[228],v[229],'END) OVER (',v[200],') AS reference_sparsity,
-max',v[207],'trials END) OVER (',v[200],') AS reference_trials,
-max',v[207],'bads / nullif(n, 0) END) OVER (',v[200],') AS reference_rate
+sm_beside ',v[123],v[238],v[239],'AS sparsity, bads / nullif(n, 0) AS bad_rate,
+max',v[217],'auc END) OVER (',v[210],') AS reference_auc,',if(v[211],'
+',' '),'max',v[217],'ks END) OVER (',v[210],') AS reference_ks,
+max',v[217],v[238],v[239],'END) OVER (',v[210],') AS reference_sparsity,
+max',v[217],'trials END) OVER (',v[210],') AS reference_trials,
+max',v[217],'bads / nullif(n, 0) END) OVER (',v[210],') AS reference_rate
 FROM sm_figures
 ),
 sm_changes ',v[123],'reference_ks - CASE WHEN (reference_auc - 0.5) * (auc - 0.5) < 0 THEN -ks ELSE ks END AS ks_fall, 2 * reference_auc - 1 AS reference_gini,
@@ -10456,10 +10492,10 @@ ks / nullif(reference_ks, 0) - 1 AS ks_change, gini, reference_gini,
 CASE WHEN abs(reference_gini) > 1e-12 THEN (gini - reference_gini) / abs(reference_gini) END AS gini_change,
 ',if(v[48],v[88],'approved / nullif(scored, 0)'),' AS approval_rate, n / nullif(scored, 0) AS outcome_share, shortfall > 1 AS pending,
 CASE WHEN reference_rate ',v[120],'expected_bads END AS expected_bads,
-CASE WHEN y > 37 THEN 0 WHEN y ',v[230],'y)) / 2 + sign(y',v[231],'y) < 7.4 ',v[232],'y',v[233],'y) * exp(-y * y ',v[234],v[235],v[236],v[235],'2.25e0) / (4.5e0 + y * y',v[237],v[235],v[238],v[235],'10.89e0) / (21.78e0 + y * y)
-',v[239],v[235],v[240],v[235],'26.01e0) / (52.02e0 + y * y))) END AS ks_p_value,
-2 * CASE WHEN z > 37 THEN 0 WHEN z ',v[230],'z)) / 2 + sign(z',v[231],'z) < 7.4 ',v[232],'z',v[233],'z) * exp(-z * z ',v[234],v[241],v[236],v[241],'2.25e0) / (4.5e0 + z * z',v[237],v[241],v[238],v[241],'10.89e0) / (21.78e0 + z * z)
-',v[239],v[241],v[240],v[241],'26.01e0) / (52.02e0 + z * z))) END AS risk_p_value,
+CASE WHEN y > 37 THEN 0 WHEN y ',v[240],'y)) / 2 + sign(y',v[241],'y) < 7.4 ',v[242],'y',v[243],'y) * exp(-y * y ',v[244],v[245],v[246],v[245],'2.25e0) / (4.5e0 + y * y',v[247],v[245],v[248],v[245],'10.89e0) / (21.78e0 + y * y)
+',v[249],v[245],v[250],v[245],'26.01e0) / (52.02e0 + y * y))) END AS ks_p_value,
+2 * CASE WHEN z > 37 THEN 0 WHEN z ',v[240],'z)) / 2 + sign(z',v[241],'z) < 7.4 ',v[242],'z',v[243],'z) * exp(-z * z ',v[244],v[251],v[246],v[251],'2.25e0) / (4.5e0 + z * z',v[247],v[251],v[248],v[251],'10.89e0) / (21.78e0 + z * z)
+',v[249],v[251],v[250],v[251],'26.01e0) / (52.02e0 + z * z))) END AS risk_p_value,
 ks_fall >= CAST(''',v[7],''' AS DOUBLE) * reference_ks - 1e-12 AS fell,
 (odds_up >= (1 + CAST(''',v[26],''' AS DOUBLE)) * odds_down OR odds_down >= (1 + CAST(''',v[26],''' AS DOUBLE)) * odds_up)
 AND least(trials, reference_trials) * greatest(bad_rate, reference_rate) >= ',v[17],' - 1e-9 AS moved,
@@ -10468,23 +10504,23 @@ WHEN ks_fall IS NULL OR least(trials * bad_rate, reference_trials * reference_ra
 FROM sm_distances
 ),
 sm_psi_terms ',v[123],'sqrt(abs(psi * information)) AS root
-FROM sm_tested ',v[206],'CAST(floor(freedom / 2e0) AS INTEGER))) AS counted (i)
+FROM sm_tested ',v[216],'CAST(floor(freedom / 2e0) AS INTEGER))) AS counted (i)
 ),
-sm_psi_logs ',v[123],v[198],'i = 0 THEN mod(freedom, 2) * (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
+sm_psi_logs ',v[123],v[208],'i = 0 THEN mod(freedom, 2) * (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
 ELSE 2 * ln(greatest(root, 1e-100)) - ln(CAST(2 * i + mod(freedom, 2) AS DOUBLE)) END)
-OVER (',v[242],if((len(v[166])>0),' ',''),'ORDER BY i) AS tail_log
+OVER (',v[252],if((len(v[166])>0),' ',''),'ORDER BY i) AS tail_log
 FROM sm_psi_terms
 ),
 sm_psi ',v[125],'root ',v[120],'least(1,
-',v[198],'2 * i + 2 <= freedom AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[166])>1),'
-',''),' OVER (',v[242],')
-+ 2 * mod(freedom, 2) * CASE WHEN root > 37 THEN 0 WHEN root ',v[230],'root)) / 2 + sign(root',v[231],'root) < 7.4 ',v[232],'root',v[233],'root) * exp(-root * root ',v[234],v[243],v[236],v[243],'2.25e0) / (4.5e0 + root * root',v[237],v[243],v[238],v[243],'10.89e0) / (21.78e0 + root * root)
-',v[239],v[243],v[240],v[243],'26.01e0) / (52.02e0 + root * root))) END
+',v[208],'2 * i + 2 <= freedom AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[166])>1),'
+',''),' OVER (',v[252],')
++ 2 * mod(freedom, 2) * CASE WHEN root > 37 THEN 0 WHEN root ',v[240],'root)) / 2 + sign(root',v[241],'root) < 7.4 ',v[242],'root',v[243],'root) * exp(-root * root ',v[244],v[253],v[246],v[253],'2.25e0) / (4.5e0 + root * root',v[247],v[253],v[248],v[253],'10.89e0) / (21.78e0 + root * root)
+',v[249],v[253],v[250],v[253],'26.01e0) / (52.02e0 + root * root))) END
 ) END AS psi_p_value FROM sm_psi_logs
 ),
-sm_alarms ',v[123],'coalesce(unjudged IS NULL AND fell AND ks_p_value < CAST(''',v[244],''' AS DOUBLE) / 2, FALSE) AS degraded,
-coalesce(psi >= CAST(''',replace(v[41],'''',''''''),''' AS DOUBLE) AND psi_p_value < CAST(''',v[244],''' AS DOUBLE) / 50, FALSE) AS shifted,
-coalesce(moved AND risk_p_value < CAST(''',v[244],''' AS DOUBLE) / 5, FALSE) AS risk_shifted
+sm_alarms ',v[123],'coalesce(unjudged IS NULL AND fell AND ks_p_value < CAST(''',v[254],''' AS DOUBLE) / 2, FALSE) AS degraded,
+coalesce(psi >= CAST(''',replace(v[41],'''',''''''),''' AS DOUBLE) AND psi_p_value < CAST(''',v[254],''' AS DOUBLE) / 50, FALSE) AS shifted,
+coalesce(moved AND risk_p_value < CAST(''',v[254],''' AS DOUBLE) / 5, FALSE) AS risk_shifted
 FROM sm_psi WHERE i = 0
 ),
 sm_result ',v[123],'degraded OR shifted OR risk_shifted AS alarm,
@@ -10504,7 +10540,7 @@ verdict, alarm, note, expected_bads,
 risk_p_value, gini, reference_gini, gini_change,
 outcome_share
 FROM sm_result
-',if((len(if(v[245],v[60],[concat(v[246],' NULLS LAST')]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[60]],'string_agg',''),if(v[245],', ',''),v[246],' NULLS LAST
+',if((len(if(v[255],v[60],[concat(v[256],' NULLS LAST')]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[60]],'string_agg',''),if(v[255],', ',''),v[256],' NULLS LAST
 '),''))) for v in [row(v[1],v[2],'sqlmetrics: window is ','. Give a whole number.',v[3],'sqlmetrics: bins is ',try_cast("max_ks_drop"::TEXT AS DOUBLE),'sqlmetrics: max_ks_drop is ','. Give a number.',v[4],v[5],'sqlmetrics: max_psi is ',v[6],v[7],'sqlmetrics: alpha is ',v[8],try_cast(v[8] AS INT8),'sqlmetrics: min_bads is ',v[9],v[10],'sqlmetrics: leakage_ks is ',v[11],'. Give it in quotes, as text.',v[12],(v[12] ISNULL),try_cast("max_odds_change"::TEXT AS DOUBLE),'sqlmetrics: max_odds_change is ',try_cast("min_outcomes"::TEXT AS DOUBLE),'sqlmetrics: min_outcomes is ',v[13],'. Give a whole number from 1 to 1,000.',v[14],v[15],v[16],v[17],v[18],v[19],v[20],(v[19]='good'),v[21],if(v[4],'0.25',concat(v[5])),'. Give a number from 0 to 1000.','. Give a number from 0 to 1.',v[22],if(v[9],'0.75',concat(v[10])),v[23],("every"::TEXT),v[24],v[25],v[26],v[27],'sqlmetrics: the cut-off ',(v[25] AND v[27]),v[28],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[28]]],v[29],v[30],v[31],v[32],v[33],v[34],((v[34]<0) OR (v[34]>2000)),(len(list_filter(v[33],lambda x1,i1:(list_position(v[33],v[33][i1])=i1)))<v[34]),if(v[17],'','_unbanded'),'MATERIALIZED (
 SELECT
 ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_g',i1,',
@@ -10549,42 +10585,40 @@ UNION ALL BY NAME SELECT sm_weight FROM ','_read WHERE sm_weight < 0 OR isinf(sm
 ',(v[12]::TEXT),'reference','sm_reference',v[83],'bin, kind, lower, upper, ',v[84],'
 SELECT sm_feature, feature, ','
 CASE WHEN kind = ''range'' THEN CASE WHEN ',v[85],v[86],concat('(bin',v[86],'IS NULL
-THEN nullif('),v[87],''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','CROSS JOIN (SELECT i FROM generate_series(1, ',v[88],v[89],concat(v[88],v[35]),concat('NOT sm_worded AND type ',v[52],'abs('),v[90],'CASE WHEN sm_single AND ',v[91],v[92],concat('(CASE WHEN ',v[92]),concat(v[91],'sm_feature = 1 AND kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',v[93],v[94],v[100],v[101],concat('AS NOT MATERIALIZED (
+THEN nullif('),v[87],''' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','CROSS JOIN (SELECT i FROM generate_series(1, ',v[88],v[89],concat(v[88],v[35]),concat('NOT sm_worded AND type ',v[52],'abs('),v[90],'CASE WHEN sm_single AND ',v[91],v[92],concat('(CASE WHEN ',v[92]),concat(v[91],'sm_feature = 1 AND kind IN (''category'', ''special'')) AS '),'IN (''range'', ''category''',v[93],v[94],v[101],v[102],concat('AS NOT MATERIALIZED (
 SELECT r.*, coalesce(CAST(sm_bin_of1[CASE WHEN regexp_matches(typeof(sm_score)',v[84],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[95],'END IS NULL OR (NOT (isfinite(',v[95],v[38],v[95],'END))) ',v[97],'sm_numbers1, ',v[95],'END), ',v[96],'sm_widened1, ',v[95],'END),
 CASE WHEN sm_ranges1 = 0 THEN sm_other1 ELSE 1 + ',v[58],'sm_score',v[59],'AND sm_edges1[16] IS NULL THEN 
 ',v[98],'8] THEN 
 ',v[98],'12] THEN 
-',v[98],'14] THEN ',v[98],'15] THEN 15 ELSE 14 END ELSE ',v[98],'13] THEN 13 ELSE 12 ',v[99],'10] THEN ',v[98],'11] THEN 11 ELSE 10 END ELSE ',v[98],v[100],v[99],'4] THEN 
-',v[98],'6] THEN ',v[98],'7] THEN 7 ELSE 6 END ELSE ',v[98],'5] THEN 5 ELSE 4 ',v[99],'2] THEN ',v[98],'3] THEN 3 ELSE 2 END ELSE ',v[98],'1] ',v[101],'END END END
-ELSE ',v[102],v[95],'END >= sm_edges1',v[103],'END END) END ELSE CASE WHEN ',v[94],'VARCHAR) IS NULL ',v[97],'sm_texts1, ',v[94],'VARCHAR)),
-CASE WHEN sm_loose1 = 1 AND abs(',v[104],'END) < 9e15
-THEN coalesce(',v[96],'sm_numbers1, ',v[104],'END),
-CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[102],v[104],'END >= sm_edges1',v[103],'END)
+',v[98],'14] THEN ',v[98],'15] THEN 15 ELSE 14 END ELSE ',v[98],'13] THEN 13 ELSE 12 ',v[100],'10] THEN ',v[98],'11] THEN 11 ELSE 10 END ELSE ',v[98],v[101],v[100],'4] THEN 
+',v[98],'6] THEN ',v[98],'7] THEN 7 ELSE 6 END ELSE ',v[98],'5] THEN 5 ELSE 4 ',v[100],'2] THEN ',v[98],'3] THEN 3 ELSE 2 END ELSE ',v[98],'1] ',v[102],'END END END
+ELSE ',v[103],v[95],'END >= sm_edges1',v[104],'END END) END ELSE CASE WHEN ',v[94],'VARCHAR) IS NULL ',v[97],'sm_texts1, ',v[94],'VARCHAR)),
+CASE WHEN sm_loose1 = 1 AND abs(',v[105],'END) < 9e15
+THEN coalesce(',v[96],'sm_numbers1, ',v[105],'END),
+CASE WHEN sm_ranges1 > 0 THEN 1 + ',v[103],v[105],'END >= sm_edges1',v[104],'END)
 WHEN sm_ranges1 > 0 ',v[55],'sm_name1 || '', such as "'' || ',v[94],'VARCHAR)
 || ''", but its bins are ranges. Cast it to their type.'') END, sm_other1) END END] AS BIGINT), NULL) AS sm_bin
 FROM '),concat('AS NOT ',v[76],'r.*, sm_band, sm_bands, sm_lower, sm_upper
 FROM '),'AS r LEFT JOIN sm_score_bands AS b ON b.sm_bin = r.sm_bin
 ),
-',v[105],v[106],list_aggr(v[106][1],'string_agg',''),concat('CASE WHEN sm_band ',v[87],'sm_score ','END AS sm_score,
+',v[106],v[107],list_aggr(v[107][1],'string_agg',''),concat('CASE WHEN sm_band ',v[87],'sm_score ','END AS sm_score,
 CASE WHEN sm_code < -1 THEN sm_code ELSE coalesce(sm_bin, -1) END AS sm_band, sm_weight, sm_bad
-FROM '),', CASE WHEN sm_score ',v[107],v[108],concat(', count(*) AS records',v[108],'(1 - sm_bad)',concat('), 0) AS goods',v[109],'sm_quantile_runs_bucketed ')),v[110],concat(v[93],'sm_bucket ASC ',v[110]),'*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ',') / nullif(all_n, 0) ','(SELECT passed FROM sm_quantile_runs_agreed)
-',concat(') OVER (PARTITION BY sm_slice ORDER BY low ASC ',v[110]),v[111],concat('AS REAL) AS VARCHAR',v[46]),'floor(log10((low - below) * 0.499)','power(CAST(10 AS DOUBLE), ',v[112],concat('CASE WHEN min(low) = max(high) THEN min',v[112]),concat(v[113],'low',v[90],'low AS REAL',v[46],'low END) END AS '),concat(v[113],'edge',v[90],'edge AS REAL',v[46],'edge END ','ORDER BY low) FILTER (WHERE below IS NOT NULL) AS '),(v[2]>1),list_aggr(v[106][3],'string_agg',''),list_aggr(v[106][4],'string_agg',''),v[114],v[115],if(v[11],'','sm_weight * '),'sm_bad), 0) AS bads_q','(1 - sm_bad)), 0) AS goods',concat(', 0) AS goods_q',v[109]),'(SELECT sorting FROM sm_runs_plan)',list_aggr(v[115][2],'string_agg',''),v[116],if(v[116],' ',''),if(v[20],'DESC','ASC'),list_aggr(v[115][3],'string_agg',''),((v[13]-1)<=9),v[117],concat('] THEN 
-',v[117]),v[118],concat('] THEN ',v[117],v[118]),concat('[',v[100],'ELSE 7 ',v[119]),concat('[6] THEN 6 ELSE 5 END END ELSE 
-',v[117]),concat('[4] THEN 4 ELSE 3 END ELSE 2 ',v[119]),concat('[1] ',v[101],'END '),concat('[16] IS NULL THEN 
-',v[117]),concat('[15] THEN 15 ELSE 14 ',v[119]),concat('[13] THEN 13 ELSE 12 END END ELSE 
-',v[117]),concat('[11] THEN 11 ELSE 10 ',v[119]),concat('END END ELSE 
-',v[117]),concat('[7] THEN 7 ELSE 6 END ELSE ',v[117]),concat('[3] THEN 3 ELSE 2 END ELSE ',v[117]),concat('
-ELSE ',v[102],'sm_score >= '),concat(v[103],'END'),v[120],concat('] THEN ',v[117],v[120]),v[121],concat(',
-',v[121],'sm_kind '),list_aggr(v[115][4],'string_agg',''),v[122],if(v[122],' ',''),',
-        coalesce(sum(','* (1 - sign(i))), 0) AS ','(1 - sign(i))) AS ','CROSS JOIN unnest(generate_series(0, ',v[123],concat(',
-sum',v[123]),'ELSE 0 END) OVER (',list_aggr(v[115][5],'string_agg',''),'bads > 0 THEN bads_q END) OVER (','bads > 0 THEN bads END) OVER (','goods > 0 THEN goods_q END) OVER (','goods > 0 THEN goods END) OVER (',concat(v[121],'sm_side = 2 AND '),'> 0
-THEN least(CAST(''0.5'' AS DOUBLE) / (','all_n * all_n / nullif(all_n_q, 0)','all_reference_n * all_reference_n / nullif(all_reference_n_q, 0)',v[125],v[126],concat(v[125],') + reference_known / ',v[126]),concat(v[124],') '),'(bads_xx * power(auc, 2) + bads_yy * power((1 - auc), 2)) ','* (1 - 1e-13)
-THEN ','(goods_xx * power(1 - auc, 2) + goods_yy * power(auc, 2)) ',v[127],v[128],concat('1 / nullif(',v[127]),concat(', 0), 0)
-+ 1 / nullif(',v[128],'), 0) '),'< -37 THEN 1 ELSE (1 - sign(',') * (
-CAST(CASE WHEN abs(',concat(v[101],'AS DOUBLE) / (1 + exp(7.404804896930611e0 * abs('),')))
+FROM '),', CASE WHEN sm_score ',v[108],v[109],concat(', count(*) AS records',v[109],'(1 - sm_bad)',concat('), 0) AS goods',v[110],'sm_quantile_runs_bucketed ')),v[111],concat(v[93],'sm_bucket ASC ',v[111]),'*, bads + goods AS n, cum_bads + cum_goods AS cum_n, all_bads + all_goods AS ',') / nullif(all_n, 0) ','(SELECT passed FROM sm_quantile_runs_agreed)
+',concat(') OVER (PARTITION BY sm_slice ORDER BY low ASC ',v[111]),v[112],concat('AS REAL) AS VARCHAR',v[46]),'floor(log10((low - below) * 0.499)','power(CAST(10 AS DOUBLE), ',v[113],concat('CASE WHEN min(low) = max(high) THEN min',v[113]),concat(v[114],'low',v[90],'low AS REAL',v[46],'low END) END AS '),concat(v[114],'edge',v[90],'edge AS REAL',v[46],'edge END ','ORDER BY low) FILTER (WHERE below IS NOT NULL) AS '),(v[2]>1),list_aggr(v[107][3],'string_agg',''),list_aggr(v[107][4],'string_agg',''),v[115],v[116],if(v[11],'','sm_weight * '),'sm_bad), 0) AS bads_q','(1 - sm_bad)), 0) AS goods',concat(', 0) AS goods_q',v[110]),'(SELECT sorting FROM sm_runs_plan)',list_aggr(v[116][2],'string_agg',''),v[117],if(v[117],' ',''),if(v[20],'DESC','ASC'),list_aggr(v[116][3],'string_agg',''),((v[13]-1)<=9),v[118],concat('] THEN 
+',v[118],'sm_cuts1['),v[119],concat('] THEN ',v[118],v[119]),concat('[',v[101],'ELSE 7 ',v[120]),concat('[6] THEN 6 ELSE 5 ',v[121]),concat('[4] THEN 4 ELSE 3 END ELSE 2 ',v[120]),concat('[1] ',v[102],'END '),concat('] IS NULL THEN 
+',v[118]),'[31] THEN 31 ELSE 30 ',concat('END ELSE ',v[118],v[119]),'[29] THEN 29 ELSE 28 ',concat(v[99],v[118],'sm_cuts1['),'[27] THEN 27 ELSE 26 ','[25] THEN 25 ELSE 24 END ','[23] THEN 23 ELSE 22 ','[21] THEN 21 ELSE 20 ','[19] THEN 19 ELSE 18 ','[17] THEN 17 ELSE 16 END END ',concat('[15] THEN 15 ELSE 14 ',v[120]),concat('[13] THEN 13 ELSE 12 ',v[121]),concat('[11] THEN 11 ELSE 10 ',v[120]),concat('
+ELSE ',v[103],'sm_score >= '),concat(v[104],'END'),concat('
+',v[118],'sm_cuts2['),v[122],concat('] THEN ',v[118],v[122]),concat('END ELSE ',v[118],v[122]),concat(v[99],v[118],'sm_cuts2['),v[123],concat(',
+',v[123],'sm_kind '),list_aggr(v[116][4],'string_agg',''),v[124],if(v[124],' ',''),',
+        coalesce(sum(','* (1 - sign(i))), 0) AS ','(1 - sign(i))) AS ','CROSS JOIN unnest(generate_series(0, ',v[125],concat(',
+sum',v[125]),'ELSE 0 END) OVER (',list_aggr(v[116][5],'string_agg',''),'bads > 0 THEN bads_q END) OVER (','bads > 0 THEN bads END) OVER (','goods > 0 THEN goods_q END) OVER (','goods > 0 THEN goods END) OVER (',concat(v[123],'sm_side = 2 AND '),'> 0
+THEN least(CAST(''0.5'' AS DOUBLE) / (','all_n * all_n / nullif(all_n_q, 0)','all_reference_n * all_reference_n / nullif(all_reference_n_q, 0)',v[127],v[128],concat(v[127],') + reference_known / ',v[128]),concat(v[126],') '),'(bads_xx * power(auc, 2) + bads_yy * power((1 - auc), 2)) ','* (1 - 1e-13)
+THEN ','(goods_xx * power(1 - auc, 2) + goods_yy * power(auc, 2)) ',v[129],v[130],concat('1 / nullif(',v[129]),concat(', 0), 0)
++ 1 / nullif(',v[130],'), 0) '),'< -37 THEN 1 ELSE (1 - sign(',') * (
+CAST(CASE WHEN abs(',concat(v[102],'AS DOUBLE) / (1 + exp(7.404804896930611e0 * abs('),')))
 + 0.2700948948471318e0 * abs(','/ 2) * (
 exp(-0.09e0) / (0.18e0 ','+ y * y) + exp(-','0.81e0) / (1.62e0 ',')
-+ exp(-4.41e0) / (8.82e0 ','7.29e0) / (14.58e0 ','+ exp(-15.21e0) / (30.42e0 ','20.25e0) / (40.5e0 ','+ z * z) + exp(-',list_aggr(v[115][6],'string_agg',''),'+ root * root) + exp(-',replace(v[22],'''',''''''),(len(v[33])>0),if(v[23],'sm_result.period','period')) for v in [row(v[1],try_cast(v[1] AS INT8),v[2],("max_psi" ISNULL),try_cast("max_psi"::TEXT AS DOUBLE),v[3],v[4],try_cast("min_bads"::TEXT AS DOUBLE),("leakage_ks" ISNULL),try_cast("leakage_ks"::TEXT AS DOUBLE),try_cast("counts"::TEXT AS BOOL),"reference_where",if(v[5],(len(v[6])+1),try_cast(v[2] AS INT8)),v[7],v[8],v[9],v[10],(NOT v[10]),v[11],(v[11]='bad'),v[12],if(v[3],'0.05',concat(v[4])),("every" ISNULL),v[13],(NOT v[13]),v[14],(v[14]=1),[x1[1] for x1 in v[8]],v[16],lower(regexp_replace(v[16],'^\s+|\s+$','','g')),v[17],v[15][2],v[18],len(v[18]),v[19],(len(v[12])>0),v[20],v[23],concat('coalesce(CASE WHEN ',concat('isfinite(',v[22],v[23],v[22],'END) THEN ',v[22],v[24])),v[25],v[27],v[28],v[29],v[30],v[31],v[32],v[33],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[25],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[27],v[28],x1[3],v[29],v[30],v[28],x1[3],v[31],v[32],v[28],x1[3],v[33])))) for x1,i1 in v[12]],'string_agg',''),'),
++ exp(-4.41e0) / (8.82e0 ','7.29e0) / (14.58e0 ','+ exp(-15.21e0) / (30.42e0 ','20.25e0) / (40.5e0 ','+ z * z) + exp(-',list_aggr(v[116][6],'string_agg',''),'+ root * root) + exp(-',replace(v[22],'''',''''''),(len(v[33])>0),if(v[23],'sm_result.period','period')) for v in [row(v[1],try_cast(v[1] AS INT8),v[2],("max_psi" ISNULL),try_cast("max_psi"::TEXT AS DOUBLE),v[3],v[4],try_cast("min_bads"::TEXT AS DOUBLE),("leakage_ks" ISNULL),try_cast("leakage_ks"::TEXT AS DOUBLE),try_cast("counts"::TEXT AS BOOL),"reference_where",if(v[5],(len(v[6])+1),try_cast(v[2] AS INT8)),v[7],v[8],v[9],v[10],(NOT v[10]),v[11],(v[11]='bad'),v[12],if(v[3],'0.05',concat(v[4])),("every" ISNULL),v[13],(NOT v[13]),v[14],(v[14]=1),[x1[1] for x1 in v[8]],v[16],lower(regexp_replace(v[16],'^\s+|\s+$','','g')),v[17],v[15][2],v[18],len(v[18]),v[19],(len(v[12])>0),v[20],v[23],concat('coalesce(CASE WHEN ',concat('isfinite(',v[22],v[23],v[22],'END) THEN ',v[22],v[24])),v[25],v[27],v[28],v[29],v[30],v[31],v[32],v[33],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[25],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[27],v[28],x1[3],v[29],v[30],v[28],x1[3],v[31],v[32],v[28],x1[3],v[33])))) for x1,i1 in v[12]],'string_agg',''),'),
 nullif(','lower(trim(CAST(("sm score") AS VARCHAR))), ''nan'') ',list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),'''1'', ''true''',if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[12]],'string_agg',''),'IS NOT NULL AND ',concat('(',v[21]),v[34],v[35],concat(v[35],''''),'CAST(("sm score") AS VARCHAR',v[36],v[37],v[38],(v[38] OR v[9]),'CAST("sm weight" AS DOUBLE',v[39],v[41],v[42],(len(if(v[41],v[42],v[40]))>0),concat('coalesce(',v[39],v[43],v[23],v[43],'END) THEN ',v[43],v[24]),[[concat(if((i2=1),'',', '),if((x2[2] ISNULL),v[25],if((((fmod(x2[2],1)=0) AND (x2[2]<1e+15)) AND (x2[2]>(-1e+15))),concat(try_cast(trunc(x2[2]) AS INT8)),concat(x1[1],x2[2],v[29],v[30],v[28],x2[2],v[31],v[32],v[28],x2[2],v[33])))) for x2,i2 in x1[2]] for x1 in [row(v[44],v[40]),row(v[44],v[42]),row(v[44],v[45]),row(v[46],v[40]),row(v[46],v[42]),row(v[46],v[45])]],'),
 nullif(lower','(trim(CAST(("sm label") AS VARCHAR))), ''nan'') IN (',list_aggr(v[47][1],'string_agg',''),list_aggr(v[47][2],'string_agg',''),(len(if(v[41],v[40],v[42]))>0),list_aggr(v[47][3],'string_agg',''),'), ''BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)'') THEN CAST(','MATERIALIZED (
 SELECT ','(replace(lower(trim(sm_stray)), ''-0.0'', ''0.0''',''' || (SELECT "sm label name" FROM "sm ','" LIMIT 1) || '' has the ','''"'' || array_to_string(list_sort(list_distinct(list(sm_stray)))[:20], ''", "'') || ''"''
@@ -10594,13 +10628,13 @@ WHEN typeof(sm_score) = ''INTERVAL'' THEN ',v[53],'INTERVAL)) / 86400
 ELSE CASE WHEN typeof(sm_score) LIKE ''%ZONE'' THEN ',v[53],'TIMESTAMPTZ)) ELSE ',v[53],'TIMESTAMP)) END '),v[54],concat('THEN sm_missing1
 WHEN sm_misfit1 IS NOT NULL THEN ',v[34],'sm_name1 || '', but its bins are of the type ''
 || sm_misfit1 || ''. Cast it to that type.'')
-ELSE coalesce(',v[54]),v[55],concat('END END ELSE 
-',v[55]),'9] THEN 9 ELSE 8 END ','THEN 1 ELSE 0 END ','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','[found + step] THEN found + step ELSE found END, 0), 0) ',concat('CASE lower(trim(',concat(v[52],'VARCHAR)',v[51],v[52],'VARCHAR)) AS DOUBLE) ')),v[58],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[56]),row((v[57]||['sm_cutoff'])),row(v[57]),row(v[58])]],v[59],concat(v[59],'sm_bad), 0) AS bads',v[59]),',
+ELSE coalesce(',v[54]),v[55],v[56],concat(v[56],v[55]),'9] THEN 9 ELSE 8 END ','THEN 1 ELSE 0 END ','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','[found + step] THEN found + step ELSE found END, 0), 0) ',concat('CASE lower(trim(',concat(v[52],'VARCHAR)',v[51],v[52],'VARCHAR)) AS DOUBLE) ')),v[59],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[57]),row((v[58]||['sm_cutoff'])),row(v[58]),row(v[59])]],v[60],concat(v[60],'sm_bad), 0) AS bads',v[60]),',
 count(*) - count(sm_bad) AS excluded
-FROM ','ROWS UNBOUNDED PRECEDING) AS ',v[60],concat('(CASE WHEN ',v[60]),concat('" LIMIT 0)',v[26]),v[62],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',(v[58]||['sm_score'])),row(v[61],v[58]),row(' GROUP BY ',v[58]),row(v[61],v[56]),row(v[61],(v[56]||['slot'])),row(v[61],v[62])]],(len(v[58])>0),'CASE WHEN sm_score >= ','sm_cuts1','END ELSE CASE WHEN sm_score >= ','sm_cuts2','sum(CASE WHEN ',(len(v[56])>0),'(CASE WHEN sm_side = 2 THEN ',v[63],concat('known / ',v[63]),'coalesce(reference_bads_weight, reference_goods_weight','bads * bads / nullif(bads_q','goods * goods / nullif(goods_q, 0') for v in [row(try_cast("window"::TEXT AS DOUBLE),v[1],("alpha" ISNULL),try_cast("alpha"::TEXT AS DOUBLE),v[2],v[3],v[4],v[8],v[9],v[10],("higher_is"::TEXT),if(("special" ISNULL),[],if((json_type(v[5])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[5])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[5],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[7][2]])),("cutoff" ISNULL),len(v[6]),v[11],v[11][1],v[12],v[13],v[14],v[15],v[17],concat(v[15],'score")',v[16],v[17],') '),'END) OR isinf(','END END IN (','CAST(''Infinity'' AS DOUBLE)',v[18],concat(v[15],'score")',v[18]),v[19],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(',''' AS DOUBLE) AS REAL',') AS DOUBLE) ELSE ',''' AS DOUBLE) END',v[20],concat('THEN ',v[20]),'CASE WHEN regexp_full_match(typeof(','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ',((v[10] AND v[12]) AND (NOT (len(v[4])>0))),'CASE WHEN isfinite(',v[21],(len(v[21])>0),v[22],concat(v[15],'label")',v[16],'("sm label") AS DOUBLE) '),concat(v[15],'label")',v[18],v[19]),v[23],concat(v[24],v[18],v[19]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[21]),row(v[22]),row(v[23])]],concat(v[24],v[16],'sm_label AS DOUBLE) '),'AS (
+FROM ','ROWS UNBOUNDED PRECEDING) AS ',v[61],concat('(CASE WHEN ',v[61]),concat('" LIMIT 0)',v[26]),v[63],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',(v[59]||['sm_score'])),row(v[62],v[59]),row(' GROUP BY ',v[59]),row(v[62],v[57]),row(v[62],(v[57]||['slot'])),row(v[62],v[63])]],(len(v[59])>0),v[64],'sm_cuts1',concat('END ELSE ',v[64]),concat(v[56],v[64]),'sm_cuts2','sum(CASE WHEN ',(len(v[57])>0),'(CASE WHEN sm_side = 2 THEN ',v[65],concat('known / ',v[65]),'coalesce(reference_bads_weight, reference_goods_weight','bads * bads / nullif(bads_q','goods * goods / nullif(goods_q, 0') for v in [row(try_cast("window"::TEXT AS DOUBLE),v[1],("alpha" ISNULL),try_cast("alpha"::TEXT AS DOUBLE),v[2],v[3],v[4],v[8],v[9],v[10],("higher_is"::TEXT),if(("special" ISNULL),[],if((json_type(v[5])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[5])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[5],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[7][2]])),("cutoff" ISNULL),len(v[6]),v[11],v[11][1],v[12],v[13],v[14],v[15],v[17],concat(v[15],'score")',v[16],v[17],') '),'END) OR isinf(','END END IN (','CAST(''Infinity'' AS DOUBLE)',v[18],concat(v[15],'score")',v[18]),v[19],''' AS DOUBLE)',') BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(',''' AS DOUBLE) AS REAL',') AS DOUBLE) ELSE ',''' AS DOUBLE) END',v[20],concat('THEN ',v[20]),'CASE WHEN regexp_full_match(typeof(','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ',((v[10] AND v[12]) AND (NOT (len(v[4])>0))),'CASE WHEN isfinite(',v[21],(len(v[21])>0),v[22],concat(v[15],'label")',v[16],'("sm label") AS DOUBLE) '),concat(v[15],'label")',v[18],v[19]),v[23],concat(v[24],v[18],v[19]),[[concat(if((i2=1),'',', '),if(((NOT (x2[2] ISNULL)) AND (x2[2]=1)),'''1'', ''true''',if(((NOT (x2[2] ISNULL)) AND (x2[2]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[1],'''',''''''),'''))')))) for x2,i2 in x1[1]] for x1 in [row(v[21]),row(v[22]),row(v[23])]],concat(v[24],v[16],'sm_label AS DOUBLE) '),'AS (
 SELECT ',') OVER (PARTITION BY sm_feature',')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
-ELSE TRY_CAST(trim(',v[25],'epoch(TRY_CAST(sm_score AS ','sm_ranges1 + array_position(',concat(v[14],v[25],'DOUBLE) >= sm_edges1['),v[26],((v[26]||['sm_score','sm_band'])||['sm_weight','sm_bad']),(v[26]||['sm_side','period']),',
-coalesce(sum(sm_weight * ','typeof((SELECT "sm score" FROM "sm ','PARTITION BY ',(v[26]||['period']),'coalesce(bads_weight, goods_weight') for v in [row(v[1],v[2],v[3],if(v[2],v[3],[]),v[4],v[5],v[6],v[7],v[8],("binning" ISNULL),v[6][3][1],(NOT v[8]),v[9],'CASE WHEN ','CASE WHEN typeof(("sm ',') <> ''VARCHAR'' THEN TRY_CAST(','("sm score") AS DOUBLE',') = ''FLOAT'' AND abs(','CAST(''','error(''sqlmetrics: '' || ',v[10],v[11],(v[10]||v[11]),'CASE WHEN typeof(sm_label','CAST(sm_score AS ',[concat('sm_g',i1) for x1,i1 in v[9]]) for v in [row(v[1],(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),v[2],v[3],v[4],v[5],(len(v[5])>0),if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),if(("bad" ISNULL),[],v[4][4]),if(("good" ISNULL),[],v[4][5])) for v in [row(to_json("bins"),v[1],v[2],v[3],if(("grades" ISNULL),[],v[3][1])) for v in [row(v[1],v[3],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[3]),row(v[2][4]),row(v[2][5])]]) for v in [row(v[1],v[2],v[2][3]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(to_json("grades")),row(v[1]),row(to_json("cutoff")),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]]]]][1])
+ELSE TRY_CAST(trim(',v[25],'epoch(TRY_CAST(sm_score AS ','sm_ranges1 + array_position(',concat(v[14],v[25],'DOUBLE) >= sm_edges1['),'END END ELSE 
+',v[26],((v[26]||['sm_score','sm_band'])||['sm_weight','sm_bad']),(v[26]||['sm_side','period']),',
+coalesce(sum(sm_weight * ','typeof((SELECT "sm score" FROM "sm ','PARTITION BY ',(v[26]||['period']),'CASE WHEN sm_score >= ','coalesce(bads_weight, goods_weight') for v in [row(v[1],v[2],v[3],if(v[2],v[3],[]),v[4],v[5],v[6],v[7],v[8],("binning" ISNULL),v[6][3][1],(NOT v[8]),v[9],'CASE WHEN ','CASE WHEN typeof(("sm ',') <> ''VARCHAR'' THEN TRY_CAST(','("sm score") AS DOUBLE',') = ''FLOAT'' AND abs(','CAST(''','error(''sqlmetrics: '' || ',v[10],v[11],(v[10]||v[11]),'CASE WHEN typeof(sm_label','CAST(sm_score AS ',[concat('sm_g',i1) for x1,i1 in v[9]]) for v in [row(v[1],(json_type(v[1])='ARRAY'),try_cast(v[1] AS DOUBLE[]),v[2],v[3],v[4],v[5],(len(v[5])>0),if(("by" ISNULL),[],list_filter(if(json_type(to_json("by"))='ARRAY',to_json("by")->>'$[*]',[to_json("by")->>'$']),lambda t:t NOTNULL)),if(("bad" ISNULL),[],v[4][4]),if(("good" ISNULL),[],v[4][5])) for v in [row(to_json("bins"),v[1],v[2],v[3],if(("grades" ISNULL),[],v[3][1])) for v in [row(v[1],v[3],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[2][1]),row(v[2][2]),row(v[3]),row(v[2][4]),row(v[2][5])]]) for v in [row(v[1],v[2],v[2][3]) for v in [row(v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(to_json("grades")),row(v[1]),row(to_json("cutoff")),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "monitor" IS 'sqlmetrics: A verdict on a score for each period and segment, against the segment''s own reference.';
 CREATE OR REPLACE MACRO "apply_scorecard"("source", "scorecard", "reasons" := 0, "features" := NULL, "categorical" := NULL, "where" := NULL, "types" := NULL) AS TABLE (
@@ -10734,16 +10768,13 @@ SELECT *, row_number() OVER () AS "sqlmetrics row" FROM "sm source"
 '),''),'),
 sm_points AS (
 SELECT sm_rows.*, floor(CAST(
-',list_aggr([[concat('coalesce(sm_points_of',x1[1],'[CASE WHEN ',if(v1[1],concat(v1[3],v[44],x1[1],v[45],x1[1],v[46],v[11],v[39],x1[1],v[47],x1[1],v[48],x1[1],v[49],x1[1],', ',v1[3],v[50],x1[1],v[51],v1[3],v[52],v[32],v1[3],v[53],x1[1],v[54],x1[1],', CASE lower(trim(',v1[3],v[52],v[32],v1[3],v[55],x1[1],' > 0 THEN 1 + ',v[56],'CASE lower(trim(',v1[3],v[52],v[32],v1[3],v[57],x1[1],v[58],v[59],x1[1],' > 0 ',v[11],v[39],x1[1],v[60],v1[3],v[61],x1[1],') END'),concat('regexp_matches(typeof(',v1[2],')',v[18],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END IS NULL OR (NOT (isfinite(',v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END) OR isinf(',v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END))) THEN sm_missing',x1[1],v[45],x1[1],v[46],v[11],v[39],x1[1],v[47],x1[1],v[48],x1[1],v[54],x1[1],', ',v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END), sm_ranges',x1[1],' + array_position(sm_widened',x1[1],', ',v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END),
-CASE WHEN sm_ranges',x1[1],' = 0 THEN sm_other',x1[1],' ELSE 1 + CASE WHEN ',if(v1[4],'',concat(v[41],v1[2],v[63],'AND ')),'sm_edges',x1[1],'[16] IS NULL THEN 
-CASE WHEN ',v1[5],v[69],x1[1],'[8] THEN 
-CASE WHEN ',v1[5],v[69],x1[1],'[12] THEN 
-CASE WHEN ',v1[5],v[69],x1[1],'[14] THEN CASE WHEN ',v1[5],v[69],x1[1],'[15] THEN 15 ELSE 14 ',v[70],v1[5],v[69],x1[1],'[13] THEN 13 ELSE 12 ',v[71],v1[5],v[69],x1[1],'[10] THEN CASE WHEN ',v1[5],v[69],x1[1],'[11] THEN 11 ELSE 10 ',v[70],v1[5],v[69],x1[1],'[9] THEN 9 ELSE 8 END ',v[71],v1[5],v[69],x1[1],'[4] THEN 
-CASE WHEN ',v1[5],v[69],x1[1],'[6] THEN CASE WHEN ',v1[5],v[69],x1[1],'[7] THEN 7 ELSE 6 ',v[70],v1[5],v[69],x1[1],'[5] THEN 5 ELSE 4 ',v[71],v1[5],v[69],x1[1],'[2] THEN CASE WHEN ',v1[5],v[69],x1[1],'[3] THEN 3 ELSE 2 ',v[70],v1[5],v[69],x1[1],'[1] THEN 1 ELSE 0 END END END END
-ELSE ',v[56],v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END >= sm_edges',x1[1],v[58],'END END) ',v[70],v1[3],v[44],x1[1],v[45],x1[1],v[46],v[11],v[39],x1[1],v[47],x1[1],v[48],x1[1],v[49],x1[1],', ',v1[3],v[50],x1[1],v[51],v1[3],v[52],v[32],v1[3],v[53],x1[1],v[54],x1[1],', CASE lower(trim(',v1[3],v[52],v[32],v1[3],v[55],x1[1],' > 0 THEN 1 + ',v[56],'CASE lower(trim(',v1[3],v[52],v[32],v1[3],v[57],x1[1],v[58],v[59],x1[1],' > 0 ',v[11],v[39],x1[1],v[60],v1[3],v[61],x1[1],') END END')),'], NULL)') for v1 in [row(v1[1],v1[2],if(v1[1],concat('CASE WHEN regexp_matches(typeof(',v1[2],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
+',list_aggr([[concat('coalesce(sm_points_of',x1[1],'[CASE WHEN ',if(v1[1],concat(v1[3],v[44],x1[1],v[45],x1[1],v[46],v[11],v[39],x1[1],v[47],x1[1],v[48],x1[1],v[49],x1[1],', ',v1[3],v[50],x1[1],v[51],v1[3],v[52],v[32],v1[3],v[53],x1[1],v[54],x1[1],', CASE lower(trim(',v1[3],v[52],v[32],v1[3],v[55],x1[1],' > 0 THEN 1 + ',v[56],v[57],v1[3],v[52],v[32],v1[3],v[58],x1[1],v[59],v[60],x1[1],' > 0 ',v[11],v[39],x1[1],v[61],v1[3],v[62],x1[1],') END'),concat('regexp_matches(typeof(',v1[2],')',v[18],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],'END IS NULL OR (NOT (isfinite(',v[70],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],'END) OR isinf(',v[70],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],'END))) THEN sm_missing',x1[1],v[45],x1[1],v[46],v[11],v[39],x1[1],v[47],x1[1],v[48],x1[1],v[54],x1[1],', ',v[70],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],'END), sm_ranges',x1[1],' + array_position(sm_widened',x1[1],', ',v[70],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],'END),
+CASE WHEN sm_ranges',x1[1],' = 0 THEN sm_other',x1[1],' ELSE 1 + CASE WHEN ',if(v1[4],concat('sm_edges',x1[1],'[32]'),concat(v[41],v1[2],v[64],'AND sm_edges',x1[1],'[16]')),' IS NULL THEN 
+CASE WHEN CAS',if(v1[4],concat('E WHEN ',v[41],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[16',v[72],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[24',v[72],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[28',v[72],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[30] THEN ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[31] THEN 31 ELSE 30 END ELSE ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[29] THEN 29 ELSE 28 ',v[73],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[26] THEN ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[27] THEN 27 ELSE 26 END ELSE ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[25] THEN 25 ELSE 24 END ',v[73],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[20',v[72],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[22] THEN ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[23] THEN 23 ELSE 22 END ELSE ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[21] THEN 21 ELSE 20 ',v[73],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[18] THEN ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[19] THEN 19 ELSE 18 END ELSE ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[17] THEN 17 ELSE 16 END END ',v[73],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[8',v[72],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[12',v[72],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[14] THEN ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[15] THEN 15 ELSE 14 END ELSE ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],v[74],v[73],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[10] THEN ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[11] THEN 11 ELSE 10 END ELSE ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],v[75],v[73],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[4',v[72],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[6] THEN ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[7] THEN 7 ELSE 6 END ELSE ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[5] THEN 5 ELSE 4 ',v[73],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[2] THEN ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[3] THEN 3 ELSE 2 END ELSE ',v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],'[1] THEN 1 ELSE 0 END'),concat('T(',v1[2],v[76],x1[1],'[8',v[77],v1[2],v[76],x1[1],'[12',v[77],v1[2],v[76],x1[1],'[14',v[78],v1[2],v[76],x1[1],'[15] THEN 15 ELSE 14 ',v[79],v1[2],v[76],x1[1],v[74],v[80],v1[2],v[76],x1[1],'[10',v[78],v1[2],v[76],x1[1],'[11] THEN 11 ELSE 10 ',v[79],v1[2],v[76],x1[1],v[75],v[80],v1[2],v[76],x1[1],'[4',v[77],v1[2],v[76],x1[1],'[6',v[78],v1[2],v[76],x1[1],'[7] THEN 7 ELSE 6 ',v[79],v1[2],v[76],x1[1],'[5] THEN 5 ELSE 4 ',v[80],v1[2],v[76],x1[1],'[2',v[78],v1[2],v[76],x1[1],'[3] THEN 3 ELSE 2 ',v[79],v1[2],v[76],x1[1],'[1] THEN 1 ELSE 0')),' END END END END
+ELSE ',v[56],v[63],v1[2],v[64],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[68],v1[2],v[42],v1[2],v[43],v1[2],v[69],v[71],x1[1],v[59],'END END) END ELSE CASE WHEN ',v1[3],v[44],x1[1],v[45],x1[1],v[46],v[11],v[39],x1[1],v[47],x1[1],v[48],x1[1],v[49],x1[1],', ',v1[3],v[50],x1[1],v[51],v1[3],v[52],v[32],v1[3],v[53],x1[1],v[54],x1[1],', CASE lower(trim(',v1[3],v[52],v[32],v1[3],v[55],x1[1],' > 0 THEN 1 + ',v[56],v[57],v1[3],v[52],v[32],v1[3],v[58],x1[1],v[59],v[60],x1[1],' > 0 ',v[11],v[39],x1[1],v[61],v1[3],v[62],x1[1],') END END')),'], NULL)') for v1 in [row(v1[1],v1[2],if(v1[1],concat('CASE WHEN regexp_matches(typeof(',v1[2],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(',v1[2],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 WHEN ',v[41],v1[2],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(',v1[2],v[42],v1[2],v[43],v1[2],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(',v1[2],' AS VARCHAR) END'),concat('CAST(',v1[2],' AS VARCHAR)')),v1[3],if(v1[3],concat(v[62],v1[2],v[63],v[64],v1[2],v[65],v1[2],v[66],v1[2],v[67],v1[2],v[42],v1[2],v[43],v1[2],v[68],'END'),concat('CAST(',v1[2],' AS DOUBLE)'))) for v1 in [row(v1[1][5],v1[2],(v1[2]='')) for v1 in [row(v1[1],v1[1][3]) for v1 in [row(v[10][if((x1[1]-1)<0,(x1[1]-1),(x1[1]-1)+1)])]]]]][1] for x1 in v[10]],'string_agg','
+ELSE CAST(',v1[2],' AS VARCHAR) END'),concat('CAST(',v1[2],' AS VARCHAR)')),(v1[2]='')) for v1 in [row(v1[1][5],v1[1][3]) for v1 in [row(v[10][if((x1[1]-1)<0,(x1[1]-1),(x1[1]-1)+1)])]]]][1] for x1 in v[10]],'string_agg','
 + '),'
  AS DOUBLE) * 1e6 + 0.5) / 1e6 AS scorecard_points
 FROM sm_rows CROSS JOIN sm_stored
@@ -10751,16 +10782,13 @@ FROM sm_rows CROSS JOIN sm_stored
 SELECT sm_points.* EXCLUDE ("sqlmetrics row"),
 1 / (1 + sm_base_odds * power(2, least(greatest((scorecard_points - sm_base_points) / sm_pdo, -900), 900))) AS scorecard_pd',list_aggr([concat(',
 nullif(substr(list_sort([
-',list_aggr([[if((v[2]>0),concat('coalesce(sm_reason_of',x2[1],'[CASE WHEN ',if(v2[1],concat(v2[3],v[44],x2[1],v[45],x2[1],v[46],v[11],v[39],x2[1],v[47],x2[1],v[48],x2[1],v[49],x2[1],', ',v2[3],v[50],x2[1],v[51],v2[3],v[52],v[32],v2[3],v[53],x2[1],v[54],x2[1],', CASE lower(trim(',v2[3],v[52],v[32],v2[3],v[55],x2[1],' > 0 THEN 1 + ',v[56],'CASE lower(trim(',v2[3],v[52],v[32],v2[3],v[57],x2[1],v[58],v[59],x2[1],' > 0 ',v[11],v[39],x2[1],v[60],v2[3],v[61],x2[1],') END'),concat('regexp_matches(typeof(',v2[2],')',v[18],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN ',v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END IS NULL OR (NOT (isfinite(',v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END) OR isinf(',v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END))) THEN sm_missing',x2[1],v[45],x2[1],v[46],v[11],v[39],x2[1],v[47],x2[1],v[48],x2[1],v[54],x2[1],', ',v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END), sm_ranges',x2[1],' + array_position(sm_widened',x2[1],', ',v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END),
-CASE WHEN sm_ranges',x2[1],' = 0 THEN sm_other',x2[1],' ELSE 1 + CASE WHEN ',if(v2[4],'',concat(v[41],v2[2],v[63],'AND ')),'sm_edges',x2[1],'[16] IS NULL THEN 
-CASE WHEN ',v2[5],v[69],x2[1],'[8] THEN 
-CASE WHEN ',v2[5],v[69],x2[1],'[12] THEN 
-CASE WHEN ',v2[5],v[69],x2[1],'[14] THEN CASE WHEN ',v2[5],v[69],x2[1],'[15] THEN 15 ELSE 14 ',v[70],v2[5],v[69],x2[1],'[13] THEN 13 ELSE 12 ',v[71],v2[5],v[69],x2[1],'[10] THEN CASE WHEN ',v2[5],v[69],x2[1],'[11] THEN 11 ELSE 10 ',v[70],v2[5],v[69],x2[1],'[9] THEN 9 ELSE 8 END ',v[71],v2[5],v[69],x2[1],'[4] THEN 
-CASE WHEN ',v2[5],v[69],x2[1],'[6] THEN CASE WHEN ',v2[5],v[69],x2[1],'[7] THEN 7 ELSE 6 ',v[70],v2[5],v[69],x2[1],'[5] THEN 5 ELSE 4 ',v[71],v2[5],v[69],x2[1],'[2] THEN CASE WHEN ',v2[5],v[69],x2[1],'[3] THEN 3 ELSE 2 ',v[70],v2[5],v[69],x2[1],'[1] THEN 1 ELSE 0 END END END END
-ELSE ',v[56],v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END >= sm_edges',x2[1],v[58],'END END) ',v[70],v2[3],v[44],x2[1],v[45],x2[1],v[46],v[11],v[39],x2[1],v[47],x2[1],v[48],x2[1],v[49],x2[1],', ',v2[3],v[50],x2[1],v[51],v2[3],v[52],v[32],v2[3],v[53],x2[1],v[54],x2[1],', CASE lower(trim(',v2[3],v[52],v[32],v2[3],v[55],x2[1],' > 0 THEN 1 + ',v[56],'CASE lower(trim(',v2[3],v[52],v[32],v2[3],v[57],x2[1],v[58],v[59],x2[1],' > 0 ',v[11],v[39],x2[1],v[60],v2[3],v[61],x2[1],') END END')),'], NULL)'),'') for v2 in [row(v2[1],v2[2],if(v2[1],concat('CASE WHEN regexp_matches(typeof(',v2[2],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
+',list_aggr([[if((v[2]>0),concat('coalesce(sm_reason_of',x2[1],'[CASE WHEN ',if(v2[1],concat(v2[3],v[44],x2[1],v[45],x2[1],v[46],v[11],v[39],x2[1],v[47],x2[1],v[48],x2[1],v[49],x2[1],', ',v2[3],v[50],x2[1],v[51],v2[3],v[52],v[32],v2[3],v[53],x2[1],v[54],x2[1],', CASE lower(trim(',v2[3],v[52],v[32],v2[3],v[55],x2[1],' > 0 THEN 1 + ',v[56],v[57],v2[3],v[52],v[32],v2[3],v[58],x2[1],v[59],v[60],x2[1],' > 0 ',v[11],v[39],x2[1],v[61],v2[3],v[62],x2[1],') END'),concat('regexp_matches(typeof(',v2[2],')',v[18],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],'END IS NULL OR (NOT (isfinite(',v[70],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],'END) OR isinf(',v[70],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],'END))) THEN sm_missing',x2[1],v[45],x2[1],v[46],v[11],v[39],x2[1],v[47],x2[1],v[48],x2[1],v[54],x2[1],', ',v[70],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],'END), sm_ranges',x2[1],' + array_position(sm_widened',x2[1],', ',v[70],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],'END),
+CASE WHEN sm_ranges',x2[1],' = 0 THEN sm_other',x2[1],' ELSE 1 + CASE WHEN ',if(v2[4],concat('sm_edges',x2[1],'[32]'),concat(v[41],v2[2],v[64],'AND sm_edges',x2[1],'[16]')),' IS NULL THEN 
+CASE WHEN CAS',if(v2[4],concat('E WHEN ',v[41],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[16',v[72],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[24',v[72],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[28',v[72],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[30] THEN ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[31] THEN 31 ELSE 30 END ELSE ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[29] THEN 29 ELSE 28 ',v[73],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[26] THEN ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[27] THEN 27 ELSE 26 END ELSE ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[25] THEN 25 ELSE 24 END ',v[73],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[20',v[72],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[22] THEN ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[23] THEN 23 ELSE 22 END ELSE ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[21] THEN 21 ELSE 20 ',v[73],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[18] THEN ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[19] THEN 19 ELSE 18 END ELSE ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[17] THEN 17 ELSE 16 END END ',v[73],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[8',v[72],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[12',v[72],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[14] THEN ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[15] THEN 15 ELSE 14 END ELSE ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],v[74],v[73],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[10] THEN ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[11] THEN 11 ELSE 10 END ELSE ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],v[75],v[73],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[4',v[72],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[6] THEN ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[7] THEN 7 ELSE 6 END ELSE ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[5] THEN 5 ELSE 4 ',v[73],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[2] THEN ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[3] THEN 3 ELSE 2 END ELSE ',v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],'[1] THEN 1 ELSE 0 END'),concat('T(',v2[2],v[76],x2[1],'[8',v[77],v2[2],v[76],x2[1],'[12',v[77],v2[2],v[76],x2[1],'[14',v[78],v2[2],v[76],x2[1],'[15] THEN 15 ELSE 14 ',v[79],v2[2],v[76],x2[1],v[74],v[80],v2[2],v[76],x2[1],'[10',v[78],v2[2],v[76],x2[1],'[11] THEN 11 ELSE 10 ',v[79],v2[2],v[76],x2[1],v[75],v[80],v2[2],v[76],x2[1],'[4',v[77],v2[2],v[76],x2[1],'[6',v[78],v2[2],v[76],x2[1],'[7] THEN 7 ELSE 6 ',v[79],v2[2],v[76],x2[1],'[5] THEN 5 ELSE 4 ',v[80],v2[2],v[76],x2[1],'[2',v[78],v2[2],v[76],x2[1],'[3] THEN 3 ELSE 2 ',v[79],v2[2],v[76],x2[1],'[1] THEN 1 ELSE 0')),' END END END END
+ELSE ',v[56],v[63],v2[2],v[64],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[68],v2[2],v[42],v2[2],v[43],v2[2],v[69],v[71],x2[1],v[59],'END END) END ELSE CASE WHEN ',v2[3],v[44],x2[1],v[45],x2[1],v[46],v[11],v[39],x2[1],v[47],x2[1],v[48],x2[1],v[49],x2[1],', ',v2[3],v[50],x2[1],v[51],v2[3],v[52],v[32],v2[3],v[53],x2[1],v[54],x2[1],', CASE lower(trim(',v2[3],v[52],v[32],v2[3],v[55],x2[1],' > 0 THEN 1 + ',v[56],v[57],v2[3],v[52],v[32],v2[3],v[58],x2[1],v[59],v[60],x2[1],' > 0 ',v[11],v[39],x2[1],v[61],v2[3],v[62],x2[1],') END END')),'], NULL)'),'') for v2 in [row(v2[1],v2[2],if(v2[1],concat('CASE WHEN regexp_matches(typeof(',v2[2],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(',v2[2],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 WHEN ',v[41],v2[2],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(',v2[2],v[42],v2[2],v[43],v2[2],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(',v2[2],' AS VARCHAR) END'),concat('CAST(',v2[2],' AS VARCHAR)')),v2[3],if(v2[3],concat(v[62],v2[2],v[63],v[64],v2[2],v[65],v2[2],v[66],v2[2],v[67],v2[2],v[42],v2[2],v[43],v2[2],v[68],'END'),concat('CAST(',v2[2],' AS DOUBLE)'))) for v2 in [row(v2[1][5],v2[2],(v2[2]='')) for v2 in [row(v2[1],v2[1][3]) for v2 in [row(v[10][if((x2[1]-1)<0,(x2[1]-1),(x2[1]-1)+1)])]]]]][1] for x2 in v[10]],'string_agg',',
+ELSE CAST(',v2[2],' AS VARCHAR) END'),concat('CAST(',v2[2],' AS VARCHAR)')),(v2[2]='')) for v2 in [row(v2[1][5],v2[1][3]) for v2 in [row(v[10][if((x2[1]-1)<0,(x2[1]-1),(x2[1]-1)+1)])]]]][1] for x2 in v[10]],'string_agg',',
 '),'
 ], ''ASC'')[',x1,'], 7), '''') AS reason_',x1) for x1 in ((((((((([1 for x1 in if((1<=v[2]),[0],[])]||if((2<=v[2]),[2],[]))||if((3<=v[2]),[3],[]))||if((4<=v[2]),[4],[]))||if((5<=v[2]),[5],[]))||if((6<=v[2]),[6],[]))||if((7<=v[2]),[7],[]))||if((8<=v[2]),[8],[]))||if((9<=v[2]),[9],[]))||if((10<=v[2]),[10],[]))],'string_agg',''),'
 FROM sm_points CROSS JOIN sm_stored CROSS JOIN sm_card_scale
@@ -10781,12 +10809,15 @@ WHEN sm_misfit',' IS NOT NULL ',' || '', but its bins are of the type ''
 ELSE coalesce(sm_ranges',' + array_position(sm_texts','),
 CASE WHEN sm_loose',' = 1 AND abs(CASE lower(trim(',')) WHEN ''true',') AS DOUBLE) END) < 9e15
 THEN coalesce(sm_ranges',' + array_position(sm_numbers',') AS DOUBLE) END),
-CASE WHEN sm_ranges','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ',') AS DOUBLE) END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ','END)
+CASE WHEN sm_ranges','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','CASE WHEN CASE lower(trim(',') AS DOUBLE) END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ','END)
 WHEN sm_ranges',' || '', such as "'' || ','
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',concat('CASE WHEN ',v[13]),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','THEN CAST(',' AS DOUBLE)
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',v[14],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','THEN CAST(',' AS DOUBLE)
 WHEN typeof(',') = ''INTERVAL'' THEN epoch(TRY_CAST(',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(',' AS TIMESTAMP)) END ',' >= sm_edges','END ELSE CASE WHEN ','END END ELSE 
-CASE WHEN ') for v in [row(try_cast("reasons"::TEXT AS DOUBLE),v[1],v[2],v[3],v[4],'THEN error(''sqlmetrics: '' || ','CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ',v[5],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)',if(x1[4],'TRUE','FALSE')]||if(v[5],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[4]],'kind = ''range'' ',v[6],concat(v[6],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'regexp_full_match(typeof(') for v in [row(v[1],v[2],v[3],[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[3],x1))]][1] for x1,i1 in v[1]],(v[2]>0),') OVER (PARTITION BY sm_feature') for v in [row(v[2],len(v[2]),if(("categorical" ISNULL),[],v[1][2])) for v in [row(v[1],v[1][1]) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("categorical"))]])]]]]]]][1])
+ELSE CASE WHEN typeof(',' AS TIMESTAMP)) END ',concat('CASE WHEN ',v[13]),'END >= sm_edges',concat('] THEN 
+',v[14]),concat('END END ELSE 
+',v[14]),'[13] THEN 13 ELSE 12 ','[9] THEN 9 ELSE 8 END ',' AS DOUBLE) >= sm_edges','] THEN 
+CASE WHEN CAST(','] THEN CASE WHEN CAST(','END ELSE CASE WHEN CAST(','END END ELSE 
+CASE WHEN CAST(') for v in [row(try_cast("reasons"::TEXT AS DOUBLE),v[1],v[2],v[3],v[4],'THEN error(''sqlmetrics: '' || ','CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ',v[5],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)',if(x1[4],'TRUE','FALSE')]||if(v[5],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[4]],'kind = ''range'' ',v[6],concat(v[6],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[7],concat('CASE WHEN CASE WHEN ',v[7])) for v in [row(v[1],v[2],v[3],[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[3],x1))]][1] for x1,i1 in v[1]],(v[2]>0),') OVER (PARTITION BY sm_feature','regexp_full_match(typeof(') for v in [row(v[2],len(v[2]),if(("categorical" ISNULL),[],v[1][2])) for v in [row(v[1],v[1][1]) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("categorical"))]])]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "apply_scorecard" IS 'sqlmetrics: The source''s rows with `scorecard_points`, `scorecard_pd` and, if asked for, `reason_1`, `reason_2`...';
 CREATE OR REPLACE MACRO "profile"("source", "features", "by" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "types" := NULL) AS TABLE (
@@ -10992,7 +11023,8 @@ FROM (
 SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-sm_rows AS NOT ',v[12],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[12],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_values',if((v[3]<=100),concat(' AS MATERIALIZED (
 ',list_aggr([[concat(if((i1=1),'','UNION ALL '),'SELECT ',v[15],'n, n_q, ',x1[1],' AS sm_feature, ',v[16],x1[1],v[17],v[10],v[18],x1[1],v[19],x1[1],v[20],x1[1],v[21],v[22],x1[1],v[24],v[25],x1[1],v[26],x1[1],v[27],x1[1],v[28],x1[1],v[29],v[16],x1[1],v[30],x1[1],v[31],x1[1],' AS TIMESTAMP)) END END END AS number, CASE WHEN NOT ',v[22],x1[1],v[24],v[18],x1[1],v[32],v[22],x1[1],v[33],x1[1],v[34],x1[1],' AS VARCHAR) END END AS word, ',if((len(v1[1])>0),concat(v[36],v[10],v[16],x1[1],v[37],x1[1],v[38],v[16],x1[1],v[37],x1[1],v[39],v[16],x1[1],v[37],x1[1],v[40],list_aggr([concat(if((i2=1),'',', '),if((x2[3] ISNULL),v[41],if((((fmod(x2[3],1)=0) AND (x2[3]<1e+15)) AND (x2[3]>(-1e+15))),concat(try_cast(trunc(x2[3]) AS INT8)),concat(v[16],x1[1],v[42],x2[3],v[43],x2[3],v[44],x2[3],v[45])))) for x2,i2 in v1[1]],'string_agg',''),v[46],x1[1],v[47],list_aggr([concat(if((i2=1),'',', '),if(((NOT (x2[3] ISNULL)) AND (x2[3]=1)),'''1'', ''true''',if(((NOT (x2[3] ISNULL)) AND (x2[3]=0)),'''0'', ''false''',concat('lower(trim(''',replace(x2[2],'''',''''''),'''))')))) for x2,i2 in v1[1]],'string_agg',''),')), FALSE)'),'FALSE'),' AS special
@@ -11277,7 +11309,7 @@ sm_pair_reranked_sums ',v[23],'sm_pair, sum(u * u) AS uu, sum(v * v) AS vv, sum(
 FROM (SELECT sm_pair, u - mean AS u, v - mean AS v FROM sm_pair_reranked_second JOIN sm_pair_reranked_stretches USING (sm_pair))
 GROUP BY sm_pair
 ),
-sm_pair_reranked ',v[23],v[15],'sm_first, sm_second, CASE WHEN least(uu, vv) > n * n * n * 1e-20 THEN uv / sqrt(uu) / sqrt(vv) END AS spearman
+sm_pair_reranked ',v[23],v[15],'sm_first, sm_second, CASE WHEN least(uu, vv) > n * n * n * 1e-20 THEN uv / uu * sqrt(uu / vv) END AS spearman
 FROM sm_pair_reranked_stretches JOIN sm_pair_reranked_sums USING (sm_pair)
 ),
 '),''),'sm_pair_doubtful AS ',v[13],'DISTINCT sm_first, sm_second FROM sm_pair_sums
@@ -11328,7 +11360,7 @@ sm_pair ',v[23],list_aggr(v[27][3],'string_agg',''),v[48],'n ELSE s.n END AS n,
 ',v[48],'size ELSE s.size END AS size,
 ',v[48],'pearson ELSE s.pearson END AS pearson,
 ',if(v[1],'CASE WHEN gappy THEN r.spearman
-ELSE CASE WHEN least(uv[m.sm_first][1], uv[m.sm_second][1]) > m.n * m.n * m.n * 1e-20 THEN uv[m.sm_first][1 + m.sm_second - m.sm_first] / sqrt(uv[m.sm_first][1]) / sqrt(uv[m.sm_second][1]) END END AS ','s.'),'spearman
+ELSE CASE WHEN least(uv[m.sm_first][1], uv[m.sm_second][1]) > m.n * m.n * m.n * 1e-20 THEN uv[m.sm_first][1 + m.sm_second - m.sm_first] / uv[m.sm_first][1] * sqrt(uv[m.sm_first][1] / uv[m.sm_second][1]) END END AS ','s.'),'spearman
 FROM sm_pair_matrix AS m
 LEFT JOIN sm_pair_single AS s ON ',v[49],list_aggr(v[31][5],'string_agg',''),'
 ',if(v[1],concat('LEFT JOIN sm_pair_ranks AS k ON ',v[29],list_aggr(v[31][6],'string_agg',''),'
@@ -11428,7 +11460,8 @@ FROM (
 SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-sm_rows AS NOT ',v[15],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[15],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_values AS NOT ',v[15],v[20],list_aggr([[concat('
 ',v[21],'THEN ',if(v1[2],concat('CASE WHEN NOT coalesce(CASE WHEN isfinite(',v[22],x1[1],v[23],x1[1],' AS DOUBLE) END) OR isinf(',v[22],x1[1],v[23],x1[1],' AS DOUBLE) END) THEN ',v[22],x1[1],v[23],x1[1],' AS DOUBLE) END END IN (',list_aggr([concat(if((i2=1),'',', '),if((x2[3] ISNULL),concat(v[16],')'),if((((fmod(x2[3],1)=0) AND (x2[3]<1e+15)) AND (x2[3]>(-1e+15))),concat(try_cast(trunc(x2[3]) AS INT8)),concat(v[22],x1[1],') = ''FLOAT'' AND abs(CAST(''',x2[3],''' AS DOUBLE)) BETWEEN 1e-37 AND 3e38 THEN CAST(CAST(CAST(''',x2[3],''' AS DOUBLE) AS REAL) AS DOUBLE) ELSE CAST(''',x2[3],''' AS DOUBLE) END')))) for x2,i2 in v1[1]],'string_agg',''),'),
@@ -11582,7 +11615,7 @@ FROM sm_pair_single_centred')),v[52],'
 ),
 sm_pair_single AS (
 SELECT ',v[41],v[62],v[63],'AS pearson,
-',if(v[1],'CASE WHEN least(uu, vv) > n * n * n * 1e-20 THEN uv / sqrt(uu) / sqrt(vv) END','CAST(NULL AS DOUBLE)'),' AS spearman
+',if(v[1],'CASE WHEN least(uu, vv) > n * n * n * 1e-20 THEN uv / uu * sqrt(uu / vv) END','CAST(NULL AS DOUBLE)'),' AS spearman
 FROM sm_pair_single_sums
 ),
 sm_pair_matrix AS (
@@ -11594,7 +11627,7 @@ SELECT ',list_aggr(v[31][3],'string_agg',''),v[64],'n ELSE s.n END AS n,
 ',v[64],'size ELSE s.size END AS size,
 ',v[64],'pearson ELSE s.pearson END AS pearson,
 ',if(v[1],'CASE WHEN gappy THEN s.spearman
-ELSE CASE WHEN least(uv[m.sm_first][1], uv[m.sm_second][1]) > m.n * m.n * m.n * 1e-20 THEN uv[m.sm_first][1 + m.sm_second - m.sm_first] / sqrt(uv[m.sm_first][1]) / sqrt(uv[m.sm_second][1]) END END AS ','s.'),'spearman
+ELSE CASE WHEN least(uv[m.sm_first][1], uv[m.sm_second][1]) > m.n * m.n * m.n * 1e-20 THEN uv[m.sm_first][1 + m.sm_second - m.sm_first] / uv[m.sm_first][1] * sqrt(uv[m.sm_first][1] / uv[m.sm_second][1]) END END AS ','s.'),'spearman
 FROM sm_pair_matrix AS m
 LEFT JOIN sm_pair_single AS s ON ',if(v[60],'','TRUE'),list_aggr(v[35][4],'string_agg',''),'
 ',if(v[1],concat('LEFT JOIN sm_pair_ranks AS k ON ',v[33],list_aggr(v[35][5],'string_agg',''),'
@@ -11792,7 +11825,8 @@ AND ',v[33],list_aggr(v[21][5],'string_agg',''),'),
 )
 ),
 sm_ours_rows AS NOT MATERIALIZED (
-SELECT * FROM sm_ours_rows_read WHERE (SELECT passed FROM sm_ours_rows_guards)
+SELECT * FROM sm_ours_rows_read
+WHERE (SELECT passed FROM sm_ours_rows_guards)
 ),
 sm_ours AS (
 SELECT ',v[36],v[37],v[40],if(v[1],'',concat('
@@ -11899,7 +11933,8 @@ UNION ALL BY NAME SELECT sm_weight FROM sm_ours_rows_read WHERE sm_weight < 0 OR
 )
 ),
 sm_ours_rows AS NOT MATERIALIZED (
-SELECT * FROM sm_ours_rows_read WHERE (SELECT passed FROM sm_ours_rows_guards)
+SELECT * FROM sm_ours_rows_read
+WHERE (SELECT passed FROM sm_ours_rows_guards)
 ),
 sm_ours AS (
 SELECT ',v[40],v[41],v[44],if(v[1],'',concat('
@@ -11994,7 +12029,8 @@ sm_rows_guards AS ',v[99],'CASE',if(v[100],concat(v[101],v[102],'source',v[105],
 WHERE ',v[112],'
 )
 ),
-sm_rows AS NOT ',v[99],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows AS NOT ',v[99],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 ',if(v[46],'',concat('sm_holdout_read AS ',if(regexp_matches("holdout",'(?i)[.](csv|tsv|json)'),'','NOT '),v[64],v[66],list_aggr(v[65][3],'string_agg',''),'"sm label" AS sm_label,
 ',v[98],' AS sm_bad
@@ -12005,7 +12041,8 @@ sm_holdout_guards AS ',v[99],'CASE',if(v[100],concat(v[101],v[102],'holdout',v[1
 WHERE ',v[112],'
 )
 ),
-sm_holdout AS NOT ',v[99],'* FROM sm_holdout_read WHERE (SELECT passed FROM sm_holdout_guards)
+sm_holdout AS NOT ',v[99],'* FROM sm_holdout_read
+WHERE (SELECT passed FROM sm_holdout_guards)
 ),
 ')),'sm_banded_scored AS NOT ',v[99],v[115],'sm_score, CASE WHEN sm_score ',v[116],'sm_bad END AS sm_bad FROM sm_rows
 ),
@@ -12078,37 +12115,36 @@ sm_banded_edges AS ',v[99],v[115],'array_agg(low ORDER BY bin',v[149],'bin > 1) 
 FROM sm_banded_bins',list_aggr(v[125][2],'string_agg',''),'
 ),
 sm_banded AS NOT ',v[99],'r.*, CASE WHEN sm_score ',v[116],if(((v[2]-1)<=9),concat('
-',v[150],'5',v[151],'7',v[151],'8] THEN ',v[150],v[152],'ELSE 7 END ELSE ',v[150],'6] THEN 6 ELSE 5 ',v[153],'2',v[151],'3] THEN ',v[150],v[154],v[155],'END'),concat('CASE WHEN sm_starts[16] IS NULL THEN 
-',v[150],'8',v[151],'12',v[151],'14] THEN ',v[150],v[156],v[150],v[157],v[153],'10] THEN ',v[150],v[158],v[150],v[152],v[153],'4',v[151],'6] THEN ',v[150],v[159],v[150],'5] THEN 5 ELSE 4 ',v[153],'2] THEN ',v[150],'3] THEN 3 ',v[155],'END END
-ELSE ',v[160],v[150],v[161])),' END AS sm_band
+',v[150],'5',v[151],'7',v[151],'8] THEN ',v[150],v[152],'ELSE 7 END ELSE ',v[150],'6] THEN 6 ELSE 5 ',v[153],v[150],'2',v[151],'3] THEN ',v[150],v[154],v[150],'1] ',v[155],'END'),concat('CASE WHEN sm_starts[32] IS NULL THEN 
+',v[150],'16',v[151],'24',v[151],'28',v[151],'30] THEN ',v[150],v[156],v[150],v[157],v[153],v[150],'26] THEN ',v[150],v[158],v[150],v[159],v[150],'20',v[151],'22] THEN ',v[150],v[160],v[150],v[161],v[153],v[150],'18] THEN ',v[150],v[162],v[150],v[163],v[150],'8',v[151],'12',v[151],'14] THEN ',v[150],v[164],v[150],v[165],v[153],v[150],'10] THEN ',v[150],v[166],v[150],v[152],v[153],v[150],'4',v[151],'6] THEN ',v[150],v[167],v[150],'5] THEN 5 ELSE 4 ',v[153],v[150],'2] THEN ',v[150],v[168],v[150],v[170],v[150],v[171])),' END AS sm_band
 FROM sm_rows AS r
 ',if(v[117],'LEFT JOIN','JOIN'),' sm_banded_edges AS e ON ',v[137],list_aggr(v[138][2],'string_agg',''),'
 ),
 ',list_aggr([concat('sm_counts',if((i1=1),'_source','_reference'),'_features AS (
-',if(v[162],concat(v[163],v[164],v[165],list_aggr(v[167][1],'string_agg',''),v[168],x1[1],' ON FALSE)
-'),concat(v[169],list_aggr(v[167][2],'string_agg',''),v[170])),'),
-') for x1,i1 in v[61]],'string_agg',''),if(v[171],concat('sm_counts_bins_typed AS (',v[172],'sm_worded, sm_single, kind, value, TRY_CAST(value ',v[79],'number
-FROM ',v[173],' AS f
+',if(v[172],concat(v[173],v[174],v[175],list_aggr(v[177][1],'string_agg',''),v[178],x1[1],' ON FALSE)
+'),concat(v[179],list_aggr(v[177][2],'string_agg',''),v[180])),'),
+') for x1,i1 in v[61]],'string_agg',''),if(v[181],concat('sm_counts_bins_typed AS (',v[182],'sm_worded, sm_single, kind, value, TRY_CAST(value ',v[79],'number
+FROM ',v[183],' AS f
 CROSS JOIN (SELECT * FROM (VALUES ',list_aggr([concat(if((i1=1),'',',
-'),'(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in [[if((x1[1] ISNULL),v[166],concat('''',replace(x1[1],'''',''''''),'''')),concat('''',x1[2],''''),concat('''',replace(x1[3],'''',''''''),'''')] for x1 in v[51]]],'string_agg',''),'
+'),'(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in [[if((x1[1] ISNULL),v[176],concat('''',replace(x1[1],'''',''''''),'''')),concat('''',x1[2],''''),concat('''',replace(x1[3],'''',''''''),'''')] for x1 in v[51]]],'string_agg',''),'
 ) AS given (of_feature, kind, value)) AS given
 WHERE coalesce(of_feature, feature) = feature
 ),
-'),''),if(v[174],concat('sm_counts_bins_codes AS (',v[172],'array_agg(value ORDER BY value',v[149],'TRUE) AS sm_code_words,
-array_agg(',if(v[175],concat(v[176],v[178],'END'),'number'),' ORDER BY number',v[179],'sm_codes',if(v[180],concat(',
-array_agg(CASE WHEN NOT (abs(number) > 9e15 OR number = floor(number)) AND ',v[178],'END ORDER BY number',v[179],'sm_widened'),''),'
+'),''),if(v[184],concat('sm_counts_bins_codes AS (',v[182],'array_agg(value ORDER BY value',v[149],'TRUE) AS sm_code_words,
+array_agg(',if(v[185],concat(v[186],v[188],'END'),'number'),' ORDER BY number',v[189],'sm_codes',if(v[190],concat(',
+array_agg(CASE WHEN NOT (abs(number) > 9e15 OR number = floor(number)) AND ',v[188],'END ORDER BY number',v[189],'sm_widened'),''),'
 FROM sm_counts_bins_typed WHERE kind = ''special'' GROUP BY sm_feature
 ),
-'),''),'sm_counts_bins_plans AS ',v[99],'f.*, ',if(v[174],'sm_code_words, sm_codes, ',''),if(v[180],'sm_widened, ',''),if((v[20] AND (len(v[21])>0)),concat('CASE feature',list_aggr([concat('
-WHEN ''',replace(x1[1],'''',''''''),''' THEN ',if((x1[2][1]=0),if((len(x1[2][2])>0),'0','1'),concat(x1[2][3]))) for x1 in v[21]],'string_agg',''),' ELSE 10 END'),concat(if(v[56],0,v[181]))),' AS sm_parts
-FROM ',v[173],' AS f',if(v[174],' LEFT JOIN sm_counts_bins_codes AS c ON c.sm_feature = f.sm_feature',''),'
+'),''),'sm_counts_bins_plans AS ',v[99],'f.*, ',if(v[184],'sm_code_words, sm_codes, ',''),if(v[190],'sm_widened, ',''),if((v[20] AND (len(v[21])>0)),concat('CASE feature',list_aggr([concat('
+WHEN ''',replace(x1[1],'''',''''''),''' THEN ',if((x1[2][1]=0),if((len(x1[2][2])>0),'0','1'),concat(x1[2][3]))) for x1 in v[21]],'string_agg',''),' ELSE 10 END'),concat(if(v[56],0,v[191]))),' AS sm_parts
+FROM ',v[183],' AS f',if(v[184],' LEFT JOIN sm_counts_bins_codes AS c ON c.sm_feature = f.sm_feature',''),'
 ),
-',if(v[183],concat('sm_counts_bins_pivots AS ',v[99],'p.*, coalesce(sm_pivot, 0) AS sm_pivot
+',if(v[193],concat('sm_counts_bins_pivots AS ',v[99],'p.*, coalesce(sm_pivot, 0) AS sm_pivot
 FROM sm_counts_bins_plans AS p
-LEFT JOIN (',v[172],'quantile_disc(sm_number, 0.5',v[149],'abs(sm_number) < 1e280) AS sm_pivot
+LEFT JOIN (',v[182],'quantile_disc(sm_number, 0.5',v[149],'abs(sm_number) < 1e280) AS sm_pivot
 FROM (
 SELECT unnest([',list_aggr([concat(if((i1=1),'',','),'
-row(',x1[1],', ',v[93],'sm_x',x1[1],v[94],v[184],x1[1],v[185],x1[1],v[186],x1[1],v[187],v[75],'sm_x',x1[1],v[188],x1[1],v[189],x1[1],' AS TIMESTAMP)) END END)') for x1,i1 in v[182]],'string_agg',''),']) AS cell, cell[1] AS sm_feature, cell[2] AS sm_number
+row(',x1[1],', ',v[93],'sm_x',x1[1],v[94],v[194],x1[1],v[195],x1[1],v[196],x1[1],v[197],v[75],'sm_x',x1[1],v[198],x1[1],v[199],x1[1],' AS TIMESTAMP)) END END)') for x1,i1 in v[192]],'string_agg',''),']) AS cell, cell[1] AS sm_feature, cell[2] AS sm_number
 FROM (FROM sm_rows LIMIT 500)
 )
 GROUP BY sm_feature
@@ -12116,140 +12152,144 @@ GROUP BY sm_feature
 ),
 sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
-') for x2 in if(v[174],[v[193],row('code',v[195])],[v[193]])],'string_agg',''),'c.sm_feature,
+') for x2 in if(v[184],[v[203],row('code',v[205])],[v[203]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
 max(sm_number) AS high,
-',v[120],v[196],list_aggr([concat(v[197],x2[(-1)][1],v[198],list_aggr([concat('
-WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[184],x3[1],v[185],x3[1],v[186],x3[1],v[187],v[75],'sm_x',x3[1],v[188],x3[1],v[189],x3[1],v[199]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[200])]],'string_agg',''),' END AS sm_number',v[201],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[203],'c.sm_feature',list_aggr([concat(', ',x2) for x2 in if(v[174],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[204]],'string_agg',''),'),
-',if(v[57],concat('sm_counts_bins_masses ',v[119],'b.*, bads + goods AS n, sm_parts, low ',v[205],')',if(v[174],' AND code IS NULL',''),' AS ordinary
-FROM sm_counts_bins_buckets AS b ',v[206],'b.sm_feature
+',v[120],v[206],'coalesce(CASE',list_aggr([concat(v[207],x2[(-1)][1],v[208],list_aggr([concat('
+WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[194],x3[1],v[195],x3[1],v[196],x3[1],v[197],v[75],'sm_x',x3[1],v[198],x3[1],v[199],x3[1],v[209]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[210])]],'string_agg',''),v[211],'sm_rows
+CROSS JOIN (',v[212],'BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[214],'c.sm_feature',list_aggr([concat(', ',x2) for x2 in if(v[184],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[215]],'string_agg',''),'),
+',if(v[57],concat('sm_counts_bins_masses ',v[119],'b.*, bads + goods AS n, sm_parts, low ',v[216],')',if(v[184],' AND code IS NULL',''),' AS ordinary
+FROM sm_counts_bins_buckets AS b ',v[217],'b.sm_feature
 ),
-sm_counts_bins_offsets ',v[208],'ordinary ORDER BY low ',v[209],v[207],', ordinary) AS all_n
+sm_counts_bins_offsets ',v[219],'ordinary ORDER BY low ',v[220],v[218],', ordinary) AS all_n
 FROM sm_counts_bins_masses
 ),
 sm_counts_bins_marked ',v[122],'ordinary AND low < high
-AND ',v[210],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[210],'THEN ',v[132],'sm_parts ',v[145],'sm_parts - 1) END AS inside
+AND ',v[221],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[221],'THEN ',v[132],'sm_parts ',v[145],'sm_parts - 1) END AS inside
 FROM sm_counts_bins_offsets
 ),
 sm_counts_bins_crossed ',v[136],'sm_feature, sm_bucket FROM sm_counts_bins_marked WHERE reopen) AS few
 ),
 sm_counts_bins_unsettled AS MATERIALIZED (
-FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts_bins_crossed)
+',v[212],'IN (SELECT sm_feature FROM sm_counts_bins_crossed)
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-',v[211],v[196],list_aggr([concat(v[197],x2[(-1)][1],v[198],list_aggr([concat('
-WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[184],x3[1],v[185],x3[1],v[186],x3[1],v[187],v[75],'sm_x',x3[1],v[188],x3[1],v[189],x3[1],v[199]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[200])]],'string_agg',''),' END AS sm_number',v[201],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+',v[222],v[206],'coalesce(CASE',list_aggr([concat(v[207],x2[(-1)][1],v[208],list_aggr([concat('
+WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[194],x3[1],v[195],x3[1],v[196],x3[1],v[197],v[75],'sm_x',x3[1],v[198],x3[1],v[199],x3[1],v[209]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[210])]],'string_agg',''),v[211],'sm_rows
+CROSS JOIN (FROM sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[174],concat(v[195],' IS NULL THEN CASE WHEN ',v[191],v[192],' - (',v[190],') * ',v[192],' - ',v[190],')) END END'),concat(v[191],v[192],' - (',v[190],') * ',v[192],' - ',v[190],')) END')),v[202],v[212]) for x1,i1 in v[204]],'string_agg',''),'),
+SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[184],concat(v[205],' IS NULL THEN CASE WHEN ',v[201],v[202],' - (',v[200],') * ',v[202],' - ',v[200],')) END END'),concat(v[201],v[202],' - (',v[200],') * ',v[202],' - ',v[200],')) END')),v[213],v[223]) for x1,i1 in v[215]],'string_agg',''),'),
 '),'')),''),'sm_counts_bins_runs ',v[119],'CAST(NULL AS INTEGER) AS code, ',v[148],'low, ',v[148],'high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[183],v[57],v[183]),concat('UNION ALL BY NAME SELECT sm_feature, ',v[213],v[146],', ',v[147],'
-FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[213],'inside, CASE WHEN inside IS NULL THEN low END
+',if(if(v[193],v[57],v[193]),concat('UNION ALL BY NAME SELECT sm_feature, ',v[224],v[146],', ',v[147],'
+FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[224],'inside, CASE WHEN inside IS NULL THEN low END
 UNION ALL BY NAME SELECT low, low AS high, sm_feature, bads, goods FROM sm_counts_bins_reopened
-'),if(v[183],'UNION ALL BY NAME FROM sm_counts_bins_buckets
-','')),if(v[183],concat('UNION ALL BY NAME (
+'),if(v[193],'UNION ALL BY NAME FROM sm_counts_bins_buckets
+','')),if(v[193],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-',v[211],v[196],list_aggr([concat(v[197],x2[(-1)][1],v[198],list_aggr([concat('
-WHEN ',x3[1],' THEN ',if(x3[5],concat(v[214],x3[1],v[215],x3[1],v[216],x3[1],v[217],v[75],'sm_x',x3[1],v[188],x3[1],v[189],x3[1],v[218],x3[1],' AS VARCHAR) END'),concat(v[184],x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[200])]],'string_agg',''),' END AS sm_text',v[201],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[203],v[212]) for x1,i1 in v[204]],'string_agg',''),'    )
+',v[222],v[206],'CASE',list_aggr([concat(v[207],x2[(-1)][1],v[208],list_aggr([concat('
+WHEN ',x3[1],' THEN ',if(x3[5],concat(v[225],x3[1],v[226],x3[1],v[227],x3[1],v[228],v[75],'sm_x',x3[1],v[198],x3[1],v[199],x3[1],v[229],x3[1],' AS VARCHAR) END'),concat(v[194],x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[210])]],'string_agg',''),' END AS sm_text
+FROM sm_rows
+CROSS JOIN (FROM sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[214],v[223]) for x1,i1 in v[215]],'string_agg',''),'    )
 '),''),'),
-sm_counts_bins_kinds ',v[119],'r.sm_feature, sm_parts, value, high, ',if(v[180],'coalesce(sm_codes[code], ',''),v[111],'low) OR isinf(low) THEN low END',if(v[180],')',''),' AS low,
+sm_counts_bins_kinds ',v[119],'r.sm_feature, sm_parts, value, high, ',if(v[190],'coalesce(sm_codes[code], ',''),v[111],'low) OR isinf(low) THEN low END',if(v[190],')',''),' AS low,
 bads, goods, bads + goods AS n,
-CASE ',if(v[174],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[116],'''special''
+CASE ',if(v[184],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[116],'''special''
 '),''),'WHEN value ',v[116],'''category''
-WHEN low ',v[205],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[175],',
+WHEN low ',v[216],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[185],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_counts_bins_runs AS r ',v[206],'r.sm_feature
+FROM sm_counts_bins_runs AS r ',v[217],'r.sm_feature
 ),
-sm_counts_bins_ranked ',v[208],'kind ORDER BY low, n DESC
-',v[209],v[219],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[219],'<= ',v[220],' AS few_values',if(v[175],concat(',
-nth_value(n, ',(v[8]+1),v[219],'AS largest_pooled'),''),'
+sm_counts_bins_ranked ',v[219],'kind ORDER BY low, n DESC
+',v[220],v[230],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[230],'<= ',v[231],' AS few_values',if(v[185],concat(',
+nth_value(n, ',(v[8]+1),v[230],'AS largest_pooled'),''),'
 FROM sm_counts_bins_kinds
 ),
-sm_counts_bins_',if(v[175],'grouped','pooled'),' AS (',v[172],if(v[175],concat(v[223],'''other'' ELSE kind END AS kind,
-',v[223],'NULL ELSE value END AS value,
-count',v[224],'1 END) AS numerals,
-count(',v[222],'looks = ''word'' THEN 1 END) AS words,
-min',v[224],'value END) AS numeral,
-CASE WHEN count(',v[222],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[223],'n END) > max(all_n) THEN 1 END AS telling,
+sm_counts_bins_',if(v[185],'grouped','pooled'),' AS (',v[182],if(v[185],concat(v[234],'''other'' ELSE kind END AS kind,
+',v[234],'NULL ELSE value END AS value,
+count',v[235],'1 END) AS numerals,
+count(',v[233],'looks = ''word'' THEN 1 END) AS words,
+min',v[235],'value END) AS numeral,
+CASE WHEN count(',v[233],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[234],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
-'),if(v[54],concat('min(',v[118],'low',v[225],'low END) AS finite_low,
-max(',v[118],'high',v[225],'high END) AS finite_high,
+'),if(v[54],concat('min(',v[118],'low',v[236],'low END) AS finite_low,
+max(',v[118],'high',v[236],'high END) AS finite_high,
 '),''),v[146],', ',v[147],'
 FROM sm_counts_bins_ranked
-GROUP BY 1, 2, 3, ',v[221],'special'' OR few_values THEN low END,
-',v[226],v[132],v[220],' ',v[145],v[220],' - 1) END
+GROUP BY 1, 2, 3, ',v[232],'special'' OR few_values THEN low END,
+',v[237],v[132],v[231],' ',v[145],v[231],' - 1) END
 ),
-',if(v[175],concat('sm_counts_bins_suspected ',v[122],'CASE WHEN sum(numerals',v[207],') > 20 AND sum(words',v[207],') = 0
-AND max(telling',v[207],') = 1 THEN min(numeral',v[207],') END AS suspect
+',if(v[185],concat('sm_counts_bins_suspected ',v[122],'CASE WHEN sum(numerals',v[218],') > 20 AND sum(words',v[218],') = 0
+AND max(telling',v[218],') = 1 THEN min(numeral',v[218],') END AS suspect
 FROM sm_counts_bins_grouped
 ),
-sm_counts_bins_pooled ',v[119],'s.* FROM sm_counts_bins_suspected AS s ',v[206],'s.sm_feature
+sm_counts_bins_pooled ',v[119],'s.* FROM sm_counts_bins_suspected AS s ',v[217],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL',v[92],'feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
-'),''),if(v[53],concat('sm_counts_bins_monotone_running ',v[227],', bads, goods,
-coalesce(',v[228],v[229],'n_before,
-',v[228],', kind) AS all_n,
-coalesce(sum(bads',v[207],v[229],'bads_before,
-sum(bads',v[207],', kind) AS all_bads,
-',v[228],') * CAST(''',v[10],''' AS DOUBLE) * (1 - 1e-12) AS smallest
+'),''),if(v[53],concat('sm_counts_bins_monotone_running ',v[238],', bads, goods,
+coalesce(',v[239],v[240],'n_before,
+',v[239],', kind) AS all_n,
+coalesce(sum(bads',v[218],v[240],'bads_before,
+sum(bads',v[218],', kind) AS all_bads,
+',v[239],') * CAST(''',v[10],''' AS DOUBLE) * (1 - 1e-12) AS smallest
 FROM sm_counts_bins_pooled
 ),
 sm_counts_bins_monotone_candidates ',v[122],'kind = ''range'' AND (n_before = 0 OR least(n_before, all_n - n_before) >= smallest) AS candidate
 FROM sm_counts_bins_monotone_running
 ),
-sm_counts_bins_monotone_places ',v[122],'CASE WHEN candidate THEN row_number(',v[230],') ELSE 0 END AS place,
-CASE WHEN candidate THEN count(*',v[207],', candidate) ELSE 0 END AS places,
-coalesce(lead(n_before',v[230],'), all_n) AS n_after,
-coalesce(lead(bads_before',v[230],'), all_bads) AS bads_after
+sm_counts_bins_monotone_places ',v[122],'CASE WHEN candidate THEN row_number(',v[241],') ELSE 0 END AS place,
+CASE WHEN candidate THEN count(*',v[218],', candidate) ELSE 0 END AS places,
+coalesce(lead(n_before',v[241],'), all_n) AS n_after,
+coalesce(lead(bads_before',v[241],'), all_bads) AS bads_after
 FROM sm_counts_bins_monotone_candidates
 ),
-sm_counts_bins_monotone_rates ',v[227],v[231],'place, i,
-',v[233],'bads_before ELSE bads_after END - max',v[232],'= i THEN bads_before END',v[207],', i))
-/ nullif',v[233],'n_before ELSE n_after END
-- max',v[232],'= i THEN n_before END',v[207],', i), 0) AS rate
-FROM sm_counts_bins_monotone_places ',v[234],'places)) AS counted (i)
+sm_counts_bins_monotone_rates ',v[238],v[242],'place, i,
+',v[244],'bads_before ELSE bads_after END - max',v[243],'= i THEN bads_before END',v[218],', i))
+/ nullif',v[244],'n_before ELSE n_after END
+- max',v[243],'= i THEN n_before END',v[218],', i), 0) AS rate
+FROM sm_counts_bins_monotone_places ',v[245],'places)) AS counted (i)
 WHERE i > 0 OR place = 0
 ),
-sm_counts_bins_monotone_rises ',v[122],'min',v[232],'>= i THEN ',v[235],')
-- max',v[233],v[235],') AS up,
-min',v[233],v[235],')
-- max',v[232],'>= i THEN ',v[235],') AS down
+sm_counts_bins_monotone_rises ',v[122],'min',v[243],'>= i THEN ',v[246],')
+- max',v[244],v[246],') AS up,
+min',v[244],v[246],')
+- max',v[243],'>= i THEN ',v[246],') AS down
 FROM sm_counts_bins_monotone_rates
 ),
-sm_counts_bins_monotone_corners ',v[227],v[231],'sign, ',v[236],'AS rise,
-place = 1 OR (place > 1 AND ',v[236],'> 1e-12) AS corner
+sm_counts_bins_monotone_corners ',v[238],v[242],'sign, ',v[247],'AS rise,
+place = 1 OR (place > 1 AND ',v[247],'> 1e-12) AS corner
 FROM sm_counts_bins_monotone_rises CROSS JOIN (SELECT 1 AS sign UNION ALL SELECT -1) AS signs
 WHERE place = i
 ),
-sm_counts_bins_monotone_worths ',v[122],'CASE WHEN corner THEN floor(rise * rise / (1 / nullif(n_before - lag',v[237],'0)
-+ 1 / nullif(coalesce(lead',v[237],'all_n) - n_before, 0))
+sm_counts_bins_monotone_worths ',v[122],'CASE WHEN corner THEN floor(rise * rise / (1 / nullif(n_before - lag',v[248],'0)
++ 1 / nullif(coalesce(lead',v[248],'all_n) - n_before, 0))
 / all_n * 1e12 + 0.5) END AS worth
 FROM sm_counts_bins_monotone_corners
 ),
-sm_counts_bins_monotone_leaders ',v[122],'corner AND row_number(',v[207],', sign, corner,
+sm_counts_bins_monotone_leaders ',v[122],'corner AND row_number(',v[218],', sign, corner,
 CAST(floor(n_before / nullif(greatest(smallest, all_n * 1e-15), 0)) AS BIGINT) ORDER BY worth DESC NULLS FIRST, n_before) = 1 AS leads
 FROM sm_counts_bins_monotone_worths
 ),
 sm_counts_bins_monotone_starts ',v[122],'leads AND NOT coalesce(
-(n_before - lag(n_before',v[238],'< smallest
-AND lag(worth',v[238],'>= worth)
-OR (lead(n_before',v[238],'- n_before < smallest
-AND lead(worth',v[238],'> worth), FALSE) AS starts
+(n_before - lag(n_before',v[249],'< smallest
+AND lag(worth',v[249],'>= worth)
+OR (lead(n_before',v[249],'- n_before < smallest
+AND lead(worth',v[249],'> worth), FALSE) AS starts
 FROM sm_counts_bins_monotone_leaders
 ),
-sm_counts_bins_monotone_joined ',v[122],'sum(CASE WHEN starts OR kind <> ''range'' THEN 1 ',v[239],'kind, sign ORDER BY low ',v[128],'AS joins
+sm_counts_bins_monotone_joined ',v[122],'sum(CASE WHEN starts OR kind <> ''range'' THEN 1 ',v[250],'kind, sign ORDER BY low ',v[128],'AS joins
 FROM sm_counts_bins_monotone_starts
 ),
-sm_counts_bins_monotone_fits AS (',v[172],'sign, kind, value, ',v[146],', ',v[147],', count(*) - 1 AS sm_merged,
-sum(',v[226],'sum(bads) * sum(bads) / nullif(sum(bads + goods) * max(all_n), 0) ',v[239],'sign) AS fit
+sm_counts_bins_monotone_fits AS (',v[182],'sign, kind, value, ',v[146],', ',v[147],', count(*) - 1 AS sm_merged,
+sum(',v[237],'sum(bads) * sum(bads) / nullif(sum(bads + goods) * max(all_n), 0) ',v[250],'sign) AS fit
 FROM sm_counts_bins_monotone_joined
 GROUP BY sm_feature, sign, kind, value, joins
 ),
@@ -12258,149 +12298,147 @@ FROM sm_counts_bins_monotone_fits
 ),
 sm_counts_bins_monotone ',v[119],'* FROM sm_counts_bins_monotone_choices WHERE sign = chosen
 ),
-'),''),'sm_counts_bins_',if(v[175],'neighbours','gaps'),' ',v[119],'b.*, sm_parts, sm_single, lag(high) ',v[143],'b.sm_feature, kind ORDER BY low) AS below,
+'),''),'sm_counts_bins_',if(v[185],'neighbours','gaps'),' ',v[119],'b.*, sm_parts, sm_single, lag(high) ',v[143],'b.sm_feature, kind ORDER BY low) AS below,
 count(*) ',v[143],'b.sm_feature, kind) = 1 AS alone
-FROM sm_counts_bins',if(v[53],'_monotone','_pooled'),' AS b ',v[206],'b.sm_feature
+FROM sm_counts_bins',if(v[53],'_monotone','_pooled'),' AS b ',v[217],'b.sm_feature
 ),
-',if(v[175],concat('sm_counts_bins_gaps AS (',v[172],'kind, value, sm_parts, sm_single, alone, bads, goods',v[240],list_aggr([concat(',
-',v[176],'abs(',x1,v[177],'CAST(',x1,' AS REAL) AS VARCHAR',v[80],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[54],['finite_low','finite_high'],[]))],'string_agg',''),'
+',if(v[185],concat('sm_counts_bins_gaps AS (',v[182],'kind, value, sm_parts, sm_single, alone, bads, goods',v[251],list_aggr([concat(',
+',v[186],'abs(',x1,v[187],'CAST(',x1,' AS REAL) AS VARCHAR',v[80],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[54],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_counts_bins_neighbours
 ),
-'),''),'sm_counts_bins_starts AS (',v[172],v[241],'''category'' ELSE kind END AS kind,
-',v[241],v[118],'low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_counts_bins_starts AS (',v[182],v[252],'''category'' ELSE kind END AS kind,
+',v[252],v[118],'low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[54],concat('WHEN i = 1 ',v[242],v[243],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[244],'))
-WHEN abs(',v[246],'- ',v[244],')))
-<= ',v[243],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[246],'ELSE ',v[244]),concat('WHEN below IS NULL ',v[242],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[54],concat('WHEN i = 1 ',v[253],v[254],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[255],'))
+WHEN abs(',v[257],'- ',v[255],')))
+<= ',v[254],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[257],'ELSE ',v[255]),concat('WHEN below IS NULL ',v[253],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[247],') < 0
-THEN floor((below + low) / 2 * ',v[245],'-',v[247],')) + 0.501)
-/ ',v[245],'-',v[247],'))
-ELSE floor((below + low) / 2 / ',v[245],v[247],')) + 0.501)
-* ',v[245],v[247])),')) END END AS number,
-0 AS sm_added, bads, goods',v[240],'
-FROM sm_counts_bins_gaps',if(v[54],concat(' ',v[248],v[181],v[249],'parts'),''),'
+WHEN ',v[258],') < 0
+THEN floor((below + low) / 2 * ',v[256],'-',v[258],')) + 0.501)
+/ ',v[256],'-',v[258],'))
+ELSE floor((below + low) / 2 / ',v[256],v[258],')) + 0.501)
+* ',v[256],v[258])),')) END END AS number,
+0 AS sm_added, bads, goods',v[251],'
+FROM sm_counts_bins_gaps',if(v[54],concat(' ',v[259],v[191],v[260],'parts'),''),'
 WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[54],' AND (i = 1 OR (kind = ''range'' AND i <= sm_parts AND finite_low < finite_high))',''),'
-',if(v[171],concat('UNION ALL',v[172],'kind, ',v[221],'special'' THEN value END,
-',if(v[175],concat(v[221],'special'' AND sm_single AND abs(number',v[177],'CAST(number AS REAL) AS VARCHAR',v[80],'number END'),'number'),', 0, 0, 0',v[250],'
+',if(v[181],concat('UNION ALL',v[182],'kind, ',v[232],'special'' THEN value END,
+',if(v[185],concat(v[232],'special'' AND sm_single AND abs(number',v[187],'CAST(number AS REAL) AS VARCHAR',v[80],'number END'),'number'),', 0, 0, 0',v[261],'
 FROM sm_counts_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[172],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, 1, 0, 0',v[250],'
-FROM sm_counts_bins_plans ',v[248],'2',v[249],'spare
+'),''),'UNION ALL',v[182],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, 1, 0, 0',v[261],'
+FROM sm_counts_bins_plans ',v[259],'2',v[260],'spare
 ),
-sm_counts_bins_distinct ',v[119],v[251],'min(value) AS value, min(sm_added) AS sm_added, ',v[147],if(v[53],',
+sm_counts_bins_distinct ',v[119],v[262],'min(value) AS value, min(sm_added) AS sm_added, ',v[147],if(v[53],',
 sum(sm_merged) AS sm_merged',''),'
-FROM sm_counts_bins_starts AS s ',v[206],'s.sm_feature
-GROUP BY ',v[251],'CASE WHEN sm_worded THEN value END
+FROM sm_counts_bins_starts AS s ',v[217],'s.sm_feature
+GROUP BY ',v[262],'CASE WHEN sm_worded THEN value END
 ),
-sm_counts_bins AS ',v[99],'sm_feature, kind, value, sm_type AS type, sm_added, 0 AS sm_by_meaning, bads, goods',v[240],',
-',v[226],'nullif(number, -',v[73],')) END AS lower,
-',v[226],'lead(number',v[207],', kind ORDER BY number) END AS upper,
-row_number() ',v[252],'other'' THEN 3 WHEN ''special',v[253],'number NULLS LAST, value) AS bin,
-row_number() ',v[252],'special'' THEN 3 WHEN ''other',v[253],v[226],'number END, length(value), value) AS slot
+sm_counts_bins AS ',v[99],'sm_feature, kind, value, sm_type AS type, sm_added, 0 AS sm_by_meaning, bads, goods',v[251],',
+',v[237],'nullif(number, -',v[73],')) END AS lower,
+',v[237],'lead(number',v[218],', kind ORDER BY number) END AS upper,
+row_number() ',v[263],'other'' THEN 3 WHEN ''special',v[264],'number NULLS LAST, value) AS bin,
+row_number() ',v[263],'special'' THEN 3 WHEN ''other',v[264],v[237],'number END, length(value), value) AS slot
 FROM sm_counts_bins_distinct
 ),
-',list_aggr([[concat(v[254],i1,'_typed',if(v[255],'_meant',''),' ',v[119],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[255],'bound','edge'),',
-coalesce(CASE lower(trim(value',v[256],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[255],'meant','exact'),'
-FROM sm_counts_bins AS b JOIN ',x1[4],v[257],'),
-',if(v[255],concat(v[254],i1,'_typed ',v[122],v[258],'sm_bound',v[177],'sm_bound AS REAL',v[80],'sm_bound END AS sm_edge,
-',v[258],'sm_meant',v[177],'sm_meant AS REAL',v[80],'sm_meant END AS sm_exact
+',list_aggr([[concat(v[265],i1,'_typed',if(v[266],'_meant',''),' ',v[119],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[266],'bound','edge'),',
+coalesce(CASE lower(trim(value',v[267],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[266],'meant','exact'),'
+FROM sm_counts_bins AS b JOIN ',x1[4],v[268],'),
+',if(v[266],concat(v[265],i1,'_typed ',v[122],v[269],'sm_bound',v[187],'sm_bound AS REAL',v[80],'sm_bound END AS sm_edge,
+',v[269],'sm_meant',v[187],'sm_meant AS REAL',v[80],'sm_meant END AS sm_exact
 FROM sm_counts_tallies',i1,'_typed_meant
 ),
-'),''),v[254],i1,'_lookups AS ',v[99],'sm_feature, sm_worded,
+'),''),v[265],i1,'_lookups AS ',v[99],'sm_feature, sm_worded,
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1]) for x2,i2 in if(v[255],if(v[180],if(v[259],[v[260],v[261],v[262],v[263],v[264],v[265],v[266]],[v[260],v[261],v[262],v[263],v[264],v[265],v[266],v[267],v[268],v[269]]),if(v[259],[v[260],v[261],v[262],v[263],v[264],v[265]],[v[260],v[261],v[262],v[263],v[264],v[265],v[267],v[268],v[269]])),if(v[259],[v[260],v[261],v[262]],[v[260],v[261],v[262],v[264],v[265],v[267],v[268],v[269]]))],'string_agg',''),v[270],i1,'_typed GROUP BY sm_feature, sm_worded
+'),x2[2],' AS ',x2[1]) for x2,i2 in if(v[266],if(v[190],if(v[270],[v[271],v[272],v[273],v[274],v[275],v[276],v[277]],[v[271],v[272],v[273],v[274],v[275],v[276],v[277],v[278],v[279],v[280]]),if(v[270],[v[271],v[272],v[273],v[274],v[275],v[276]],[v[271],v[272],v[273],v[274],v[275],v[276],v[278],v[279],v[280]])),if(v[270],[v[271],v[272],v[273]],[v[271],v[272],v[273],v[275],v[276],v[278],v[279],v[280]]))],'string_agg',''),v[281],i1,'_typed GROUP BY sm_feature, sm_worded
 ),
-',if(v1[1],concat(v[254],i1,'_words AS (
+',if(v1[1],concat(v[265],i1,'_words AS (
 ',list_aggr([concat(if((i2=1),'','UNION ALL '),'SELECT sm_text AS sm_text,
-',v1[2],v[211],'
+',v1[2],v[222],'
 FROM (
-SELECT ',v1[3],'p.*, CASE',list_aggr([concat(v[197],x3[(-1)][1],v[198],list_aggr([concat('
-WHEN ',x4[1],' THEN ',if(x4[5],concat(v[214],x4[1],v[215],x4[1],v[216],x4[1],v[217],v[75],'sm_x',x4[1],v[188],x4[1],v[189],x4[1],v[218],x4[1],' AS VARCHAR) END'),concat(v[184],x4[1],' AS VARCHAR)'))) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[200])]],'string_agg',''),' END AS sm_text
+SELECT ',v1[3],'p.*, CASE',list_aggr([concat(v[207],x3[(-1)][1],v[208],list_aggr([concat('
+WHEN ',x4[1],' THEN ',if(x4[5],concat(v[225],x4[1],v[226],x4[1],v[227],x4[1],v[228],v[75],'sm_x',x4[1],v[198],x4[1],v[199],x4[1],v[229],x4[1],' AS VARCHAR) END'),concat(v[194],x4[1],' AS VARCHAR)'))) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[210])]],'string_agg',''),' END AS sm_text
 FROM ',x1[1],'
-CROSS JOIN (FROM ',x1[4],' WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND ',v[203],v1[2],v[212]) for x2,i2 in v1[4]],'string_agg',''),'),
-'),''),v[254],i1,' AS (
+CROSS JOIN (FROM ',x1[4],' WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND ',v[214],v1[2],v[223]) for x2,i2 in v1[4]],'string_agg',''),'),
+'),''),v[265],i1,' AS (
 ',if(v1[1],concat(list_aggr([concat(if((i2=1),'','UNION ALL '),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) THEN sm_missing
-',v[272],'ELSE ',v[273],'sm_numbers, sm_number),',if(v[180],concat(' sm_ranges + ',v[194],','),''),'
-CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((v[181]-1)<=9),concat('
-',v[274],'5',v[275],'7',v[275],'8] THEN ',v[274],v[152],'ELSE 7 END ELSE ',v[274],'6] THEN 6 ELSE 5 ',v[276],'2',v[275],'3] THEN ',v[274],v[154],v[277],'END'),concat('CASE WHEN sm_edges[16] IS NULL THEN 
-',v[274],'8',v[275],'12',v[275],'14] THEN ',v[274],v[156],v[274],v[157],v[276],'10] THEN ',v[274],v[158],v[274],v[152],v[276],'4',v[275],'6] THEN ',v[274],v[159],v[274],'5] THEN 5 ELSE 4 ',v[276],'2] THEN ',v[274],'3] THEN 3 ',v[277],'END END
-ELSE ',v[160],v[274],v[161])),' END) END AS slot,
-',v1[2],v[211],'
+',v[283],'ELSE ',v[284],'sm_numbers, sm_number),',if(v[190],concat(' sm_ranges + ',v[204],','),''),'
+CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((v[191]-1)<=9),concat('
+',v[285],'5',v[286],'7',v[286],'8] THEN ',v[285],v[152],'ELSE 7 END ELSE ',v[285],'6] THEN 6 ELSE 5 ',v[153],v[285],'2',v[286],'3] THEN ',v[285],v[154],v[285],'1] ',v[155],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[285],'16',v[286],'24',v[286],'28',v[286],'30] THEN ',v[285],v[156],v[285],v[157],v[153],v[285],'26] THEN ',v[285],v[158],v[285],v[159],v[285],'20',v[286],'22] THEN ',v[285],v[160],v[285],v[161],v[153],v[285],'18] THEN ',v[285],v[162],v[285],v[163],v[285],'8',v[286],'12',v[286],'14] THEN ',v[285],v[164],v[285],v[165],v[153],v[285],'10] THEN ',v[285],v[166],v[285],v[152],v[153],v[285],'4',v[286],'6] THEN ',v[285],v[167],v[285],'5] THEN 5 ELSE 4 ',v[153],v[285],'2] THEN ',v[285],v[168],v[285],v[170],v[285],v[171])),' END) END AS slot,
+',v1[2],v[222],'
 FROM (
-SELECT ',v1[3],'p.*, CASE',list_aggr([concat(v[197],x3[(-1)][1],v[198],list_aggr([concat('
-WHEN ',x4[1],' THEN ',v[93],'sm_x',x4[1],v[94],v[184],x4[1],v[185],x4[1],v[186],x4[1],v[187],v[75],'sm_x',x4[1],v[188],x4[1],v[189],x4[1],v[199]) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[200])]],'string_agg',''),' END AS sm_number
-FROM ',x1[1],'
-CROSS JOIN (FROM sm_counts_tallies',i1,'_lookups WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND NOT ',v[203],v1[2],v[212]) for x2,i2 in v1[4]],'string_agg','')),''),if(v1[1],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
-',v[272],'ELSE ',v[273],'sm_texts, sm_text),',if(v[259],'',concat('
-CASE WHEN sm_loose = 1 AND abs(',v[278],'END) < 9e15
-THEN ',v[273],'sm_numbers, ',v[278],'END),
-CASE WHEN sm_ranges > 0 THEN 1 + ',v[160],v[67],v[278],'END >= sm_edges[',v[161],')
-WHEN sm_ranges > 0 ',v[271],'such as "'' || sm_text
-|| ''", but its bins are ranges. Cast it to their type.'') END,')),' sm_other) END AS slot, ',v1[5],'sm_feature, ',v[147],v[270],i1,'_words JOIN sm_counts_tallies',i1,'_lookups USING (sm_feature) GROUP BY ALL
+SELECT ',v1[3],'p.*, coalesce(CASE',list_aggr([concat(v[207],x3[(-1)][1],v[208],list_aggr([concat('
+WHEN ',x4[1],' THEN ',v[93],'sm_x',x4[1],v[94],v[194],x4[1],v[195],x4[1],v[196],x4[1],v[197],v[75],'sm_x',x4[1],v[198],x4[1],v[199],x4[1],v[209]) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[210])]],'string_agg',''),v[211],x1[1],'
+CROSS JOIN (FROM sm_counts_tallies',i1,'_lookups WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND NOT ',v[214],v1[2],v[223]) for x2,i2 in v1[4]],'string_agg','')),''),if(v1[1],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
+',v[283],'ELSE ',v[284],'sm_texts, sm_text),',if(v[270],'',concat('
+CASE WHEN sm_loose = 1 AND abs(',v[287],'END) < 9e15
+THEN ',v[284],'sm_numbers, ',v[287],'END),
+CASE WHEN sm_ranges > 0 THEN 1 + ',v[169],v[67],v[287],'END >= sm_edges[',v[171],')
+WHEN sm_ranges > 0 ',v[282],'such as "'' || sm_text
+|| ''", but its bins are ranges. Cast it to their type.'') END,')),' sm_other) END AS slot, ',v1[5],'sm_feature, ',v[147],v[281],i1,'_words JOIN sm_counts_tallies',i1,'_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 sm_counts_totals',i1,' ',v[119],v1[5],'count(*) - count(sm_bad) AS excluded,
 ',v[120],'
 FROM ',x1[1],list_aggr([concat(if((i2=1),v[123],', '),x2) for x2,i2 in x1[2][4]],'string_agg',''),'
 ),
-') for v1 in [row((len(v1[1])>0),list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg',''),list_aggr([concat(x2,', ') for x2 in (x1[2][4]||['sm_bad'])],'string_agg',''),[v1[1][if(x2<0,x2,x2+1):if((x2+v1[2])<0,(x2+v1[2])-1,(x2+v1[2]))] for x2 in range(0,len(x1[3]),greatest(v1[2],1))],list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg','')) for v1 in [row([row(x2[1],x2[2],x2[3],x2[4],x2[5]) for x2 in x1[3]],(try_cast(floor(len(x1[3])/16) AS INT8)+2))]]][1] for x1,i1 in v[62]],'string_agg',''),'sm_counts_joined ',v[119],list_aggr([concat('t1.',x1,', ') for x1 in v[279]],'string_agg',''),'b.sm_feature, feature, expression, b.slot, bin, kind, lower, upper, value, coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if(v[53],' sm_merged,',''),'
+') for v1 in [row((len(v1[1])>0),list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg',''),list_aggr([concat(x2,', ') for x2 in (x1[2][4]||['sm_bad'])],'string_agg',''),[v1[1][if(x2<0,x2,x2+1):if((x2+v1[2])<0,(x2+v1[2])-1,(x2+v1[2]))] for x2 in range(0,len(x1[3]),greatest(v1[2],1))],list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg','')) for v1 in [row([row(x2[1],x2[2],x2[3],x2[4],x2[5]) for x2 in x1[3]],(try_cast(floor(len(x1[3])/16) AS INT8)+2))]]][1] for x1,i1 in v[62]],'string_agg',''),'sm_counts_joined ',v[119],list_aggr([concat('t1.',x1,', ') for x1 in v[288]],'string_agg',''),'b.sm_feature, feature, expression, b.slot, bin, kind, lower, upper, value, coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if(v[53],' sm_merged,',''),'
 ',list_aggr([concat('coalesce(c',i1,'.bads, 0) AS ',if((i1=1),'','reference_'),'bads, coalesce(t',i1,'.bads, 0) AS all_',if((i1=1),'','reference_'),'bads,
 coalesce(c',i1,'.goods, 0) AS ',if((i1=1),'','reference_'),'goods, coalesce(t',i1,'.goods, 0) AS all_',if((i1=1),'','reference_'),'goods,
 ') for x1,i1 in v[62]],'string_agg',''),'t1.excluded
-FROM sm_counts_totals1 AS t1 CROSS JOIN sm_counts_bins AS b JOIN ',v[173],v[257],list_aggr([concat(if((i1=1),'',concat('LEFT JOIN sm_counts_totals2 AS t2 ON ',if((len(x1[2][4])>0),'','TRUE'),list_aggr([concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'t2.',x2,v[280],x2) for x2,i2 in x1[2][4]],'string_agg',''),'
+FROM sm_counts_totals1 AS t1 CROSS JOIN sm_counts_bins AS b JOIN ',v[183],v[268],list_aggr([concat(if((i1=1),'',concat('LEFT JOIN sm_counts_totals2 AS t2 ON ',if((len(x1[2][4])>0),'','TRUE'),list_aggr([concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'t2.',x2,v[289],x2) for x2,i2 in x1[2][4]],'string_agg',''),'
 ')),'LEFT JOIN sm_counts_tallies',i1,' AS c',i1,' ON c',i1,'.sm_feature = b.sm_feature AND c',i1,'.slot = b.slot',list_aggr([concat('
-AND c',i1,'.',x2,v[280],x2) for x2 in x1[2][4]],'string_agg',''),'
+AND c',i1,'.',x2,v[289],x2) for x2 in x1[2][4]],'string_agg',''),'
 ') for x1,i1 in v[62]],'string_agg',''),'),
-sm_counts_summed ',v[122],'sum(',list_aggr(flatten([[concat(x1,'bads'),concat(x1,'goods')] for x1 in v[281]]),'string_agg',' + '),v[207],list_aggr([concat(', ',x1) for x1 in v[279]],'string_agg',''),') AS sm_seen
+sm_counts_summed ',v[122],'sum(',list_aggr(flatten([[concat(x1,'bads'),concat(x1,'goods')] for x1 in v[290]]),'string_agg',' + '),v[218],list_aggr([concat(', ',x1) for x1 in v[288]],'string_agg',''),') AS sm_seen
 FROM sm_counts_joined
 ),
 sm_counts ',v[119],'* FROM sm_counts_summed
-WHERE ',v[139],'abs(sm_seen - ',list_aggr(flatten([[concat('all_',x1,'bads'),concat('all_',x1,'goods')] for x1 in v[281]]),'string_agg',' - '),') <= sm_seen * 1e-9',v[140],'sm_seen ',v[141],'0
+WHERE ',v[139],'abs(sm_seen - ',list_aggr(flatten([[concat('all_',x1,'bads'),concat('all_',x1,'goods')] for x1 in v[290]]),'string_agg',' - '),') <= sm_seen * 1e-9',v[140],'sm_seen ',v[141],'0
 ),
 sm_pooled_sizes ',v[122],'CASE WHEN all_bads > 0 AND all_goods > 0 THEN all_bads END AS bad_size,
 all_goods AS good_size,
 (bads) / nullif(all_bads, 0) AS bad_share, (goods) / nullif(all_goods, 0) AS good_share,
-max(slot',v[207],v[282],') AS slots
+max(slot',v[218],v[291],') AS slots
 FROM sm_counts
 ),
-sm_pooled_bands ',v[122],'bad_size * good_size / ',v[283],'AS pooled_information,
-bad_size * good_size / greatest(bad_size + good_size - 1, ',v[283],'/ 2) AS spread,
-(bad_size * bad_share + good_size * good_share) / ',v[283],'AS share
+sm_pooled_bands ',v[122],'bad_size * good_size / ',v[292],'AS pooled_information,
+bad_size * good_size / greatest(bad_size + good_size - 1, ',v[292],'/ 2) AS spread,
+(bad_size * bad_share + good_size * good_share) / ',v[292],'AS share
 FROM sm_pooled_sizes
 ),
-sm_pooled_loadings ',v[122],'sum(pooled_information * (bad_share - good_share)',v[207],', slot',v[282],')
-/ nullif(sqrt',v[284],v[282],')), 0) AS z,
-share * sqrt(spread / nullif',v[284],v[282],'), 0)) AS loading
+sm_pooled_loadings ',v[122],'sum(pooled_information * (bad_share - good_share)',v[218],', slot',v[291],')
+/ nullif(sqrt',v[293],v[291],')), 0) AS z,
+share * sqrt(spread / nullif',v[293],v[291],'), 0)) AS loading
 FROM sm_pooled_bands
 ),
-sm_pooled_partners ',v[122],'max(',v[285],'z END',v[207],', sm_band, i',v[282],') AS other_z,
-max(',v[285],'loading END',v[207],', sm_band, i',v[282],') AS other_loading
-FROM sm_pooled_loadings ',v[234],'slots)) AS counted (i)
+sm_pooled_partners ',v[122],'max(',v[294],'z END',v[218],', sm_band, i',v[291],') AS other_z,
+max(',v[294],'loading END',v[218],', sm_band, i',v[291],') AS other_loading
+FROM sm_pooled_loadings ',v[245],'slots)) AS counted (i)
 ),
-sm_pooled_covariances ',v[119],v[286],'slot, i, max(z) AS z, max(other_z) AS other_z,
-',v[285],'1 ELSE 0 END - sum(loading * other_loading) AS m,
+sm_pooled_covariances ',v[119],v[295],'slot, i, max(z) AS z, max(other_z) AS other_z,
+',v[294],'1 ELSE 0 END - sum(loading * other_loading) AS m,
 ',v[147],', sum(all_bads) AS all_bads,
-sum(all_goods) AS all_goods, sum',v[287],list_aggr(v[288][1],'string_agg',''),'
+sum(all_goods) AS all_goods, sum',v[296],list_aggr(v[297][1],'string_agg',''),'
 FROM sm_pooled_partners',list_aggr(v[125][3],'string_agg',''),'
 ),
-sm_pooled ',v[119],v[286],'slot, max(z * z) AS evidence, sum(z * m * other_z) AS curvature,
-sum(',v[285],'m END) AS trace, sum(m * m) AS squares',list_aggr(v[288][2],'string_agg',''),'
+sm_pooled ',v[119],v[295],'slot, max(z * z) AS evidence, sum(z * m * other_z) AS curvature,
+sum(',v[294],'m END) AS trace, sum(m * m) AS squares',list_aggr(v[297][2],'string_agg',''),'
 FROM sm_pooled_covariances',list_aggr(v[125][4],'string_agg',''),'
 ),
 sm_compared ',v[119],v[115],'sm_feature, slot AS bin, kind, evidence, curvature, trace, squares, pooled_information, 0 AS excluded, i AS comparison,
-CASE i',list_aggr(v[289][1],'string_agg',''),' END AS one,
-CASE i',list_aggr(v[289][2],'string_agg',''),' END AS all_one,
-CASE i',list_aggr(v[290][1],'string_agg',''),' END AS two,
-CASE i',list_aggr(v[290][2],'string_agg',''),' END AS all_two
-FROM sm_pooled ',v[248],if(v[46],'1','3'),v[249],'comparisons
+CASE i',list_aggr(v[298][1],'string_agg',''),' END AS one,
+CASE i',list_aggr(v[298][2],'string_agg',''),' END AS all_one,
+CASE i',list_aggr(v[299][1],'string_agg',''),' END AS two,
+CASE i',list_aggr(v[299][2],'string_agg',''),' END AS all_two
+FROM sm_pooled ',v[259],if(v[46],'1','3'),v[260],'comparisons
 ),
-sm_parts_masses ',v[122],'sum(one',v[207],', bin',v[291],') AS first_mass,
-sum(two',v[207],', bin',v[291],') AS second_mass
+sm_parts_masses ',v[122],'sum(one',v[218],', bin',v[300],') AS first_mass,
+sum(two',v[218],', bin',v[300],') AS second_mass
 FROM sm_compared
 ),
 sm_parts_shares ',v[119],'*,
@@ -12422,109 +12460,109 @@ FROM sm_parts_shares
 sm_parts ',v[122],'CASE WHEN all_one > 0 AND all_two > 0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
 FROM sm_parts_ratios
 ),
-sm_sums ',v[119],v[115],'sm_feature, max',v[287],',
-1 - ',v[292],'1 AND kind = ''missing'' THEN one + two ELSE 0 END)
-/ nullif(max(CASE WHEN comparison = 1 THEN all_one + all_two END), 0) AS coverage',v[293],'part END) AS iv,
-',v[292],'2 THEN part END) AS holdout_iv,
-',v[292],'3 THEN part END) AS psi',v[293],'evidence END) AS evidence',v[293],'curvature END) AS curvature',v[293],'trace END) AS trace',v[293],'squares END) AS squares
+sm_sums ',v[119],v[115],'sm_feature, max',v[296],',
+1 - ',v[301],'1 AND kind = ''missing'' THEN one + two ELSE 0 END)
+/ nullif(max(CASE WHEN comparison = 1 THEN all_one + all_two END), 0) AS coverage',v[302],'part END) AS iv,
+',v[301],'2 THEN part END) AS holdout_iv,
+',v[301],'3 THEN part END) AS psi',v[302],'evidence END) AS evidence',v[302],'curvature END) AS curvature',v[302],'trace END) AS trace',v[302],'squares END) AS squares
 FROM sm_parts',list_aggr(v[125][5],'string_agg',''),'
 ),
-sm_residuals ',v[122],v[294],'coalesce(evidence * evidence / nullif(curvature, 0), 0) ELSE 0 END / pooled_information AS residual_iv',v[295],'/ pooled_information AS noise_iv',v[295],'AS freedom,
-',v[294],'evidence * trace / squares WHEN pooled_information > 0 THEN 0 END AS chi_square
+sm_residuals ',v[122],v[303],'coalesce(evidence * evidence / nullif(curvature, 0), 0) ELSE 0 END / pooled_information AS residual_iv',v[304],'/ pooled_information AS noise_iv',v[304],'AS freedom,
+',v[303],'evidence * trace / squares WHEN pooled_information > 0 THEN 0 END AS chi_square
 FROM sm_sums
 ),
-sm_tested_arguments ',v[119],v[296],',
+sm_tested_arguments ',v[119],v[305],',
 CAST(floor((i - 1) / 297e0) AS INTEGER) AS tail_test, mod(i, 3) AS tail_leg, (mod(i, 297) - mod(i, 3) - 123) / CAST(36 ',v[79],'tail_u,
 CAST(CAST(greatest(freedom, 1) AS DOUBLE) / 2 ',v[79],'tail_a,
 CAST(1e25 ',v[79],'tail_b,
 CAST((chi_square) / 2e25 ',v[79],'tail_odds
-FROM sm_residuals ',v[248],'297',v[249],'nodes
+FROM sm_residuals ',v[259],'297',v[260],'nodes
 ),
-sm_tested_shapes ',v[119],v[296],',
+sm_tested_shapes ',v[119],v[305],',
 tail_test, tail_leg, least(tail_a, tail_b) AS tail_a, greatest(tail_a, tail_b) AS tail_b, tail_a <= tail_b AS tail_upright,
-exp(tail_u - exp(-tail_u)) AS tail_node, 1 + exp(-tail_u) AS tail_step',v[297],'sqrt(1 / tail_a + 1 / tail_b) END AS tail_width',v[297],'CASE WHEN tail_a <= tail_b THEN 1 ELSE -1 END
+exp(tail_u - exp(-tail_u)) AS tail_node, 1 + exp(-tail_u) AS tail_step',v[306],'sqrt(1 / tail_a + 1 / tail_b) END AS tail_width',v[306],'CASE WHEN tail_a <= tail_b THEN 1 ELSE -1 END
 * ln(CASE WHEN tail_odds < 1e-100 THEN 1e-100 WHEN tail_odds > 1e100 THEN 1e100 ELSE tail_odds END * (tail_b / tail_a)) END AS tail_point
 FROM sm_tested_arguments
 ),
-sm_tested_reach ',v[122],'tail_node / (1 / tail_width + ',v[298],'0 AND tail_width > 0
+sm_tested_reach ',v[122],'tail_node / (1 / tail_width + ',v[307],'0 AND tail_width > 0
 THEN abs(tail_a - (tail_a + tail_b) / (1 + tail_b / tail_a * exp(-tail_point))) ELSE 0 END) AS tail_reach
 FROM sm_tested_shapes
 ),
-sm_tested_nodes ',v[122],'greatest(-400, least(400, ',v[298],'0 THEN tail_point ELSE 0 END
-+ ',v[298],'1 OR (tail_leg = 0 AND tail_point < 0) THEN -tail_reach ELSE tail_reach END)) AS tail_at
+sm_tested_nodes ',v[122],'greatest(-400, least(400, ',v[307],'0 THEN tail_point ELSE 0 END
++ ',v[307],'1 OR (tail_leg = 0 AND tail_point < 0) THEN -tail_reach ELSE tail_reach END)) AS tail_at
 FROM sm_tested_reach
 ),
 sm_tested_growth ',v[122],'CASE WHEN tail_width > 0 THEN tail_a / (tail_a + tail_b) END * ',v[118],'tail_at) >= 0.03 THEN exp(tail_at) - 1
-ELSE tail_at ',v[299],'2 ',v[299],'3 ',v[299],'4 ',v[299],'5 * 
-(1 + tail_at / 6 ',v[299],'7 ',v[299],'8))))))) END AS tail_y
+ELSE tail_at ',v[308],'2 ',v[308],'3 ',v[308],'4 ',v[308],'5 * 
+(1 + tail_at / 6 ',v[308],'7 ',v[308],'8))))))) END AS tail_y
 FROM sm_tested_nodes
 ),
 sm_tested_heights ',v[122],'tail_a * tail_at - (tail_a + tail_b) * ',v[118],'tail_y) >= 0.03 THEN ln(1 + tail_y) ELSE tail_y / 2520 * (2520 - tail_y * (1260
 - tail_y * (840 - tail_y * (630 - tail_y * (504 - tail_y * (420 - tail_y * (360 - tail_y * (315 - tail_y * (280 - tail_y * 252))))))))) END AS tail_log
 FROM sm_tested_growth
 ),
-sm_tested_areas ',v[119],v[296],',
+sm_tested_areas ',v[119],v[305],',
 tail_test, (tail_point >= 0) = tail_upright AS tail_outer,
-sum(',v[298],'0 THEN tail_reach * tail_step * CASE WHEN tail_log > -500 THEN exp(tail_log) ELSE 0 END END)
+sum(',v[307],'0 THEN tail_reach * tail_step * CASE WHEN tail_log > -500 THEN exp(tail_log) ELSE 0 END END)
 / sum(CASE WHEN tail_leg > 0 AND tail_log > -500 THEN tail_reach * tail_step * exp(tail_log) END) AS tail_share
 FROM sm_tested_heights
-GROUP BY ',v[296],',
+GROUP BY ',v[305],',
 tail_test, (tail_point >= 0) = tail_upright
 ),
-sm_tested ',v[119],v[296],',
+sm_tested ',v[119],v[305],',
 max(CASE WHEN tail_test <> 0 THEN NULL WHEN tail_outer THEN tail_share ELSE 1 - tail_share END) AS p_value
 FROM sm_tested_areas
-GROUP BY ',v[296],'
+GROUP BY ',v[305],'
 ),
-sm_closest_values AS NOT ',v[99],v[115],'sm_score AS sm_v',v[300],',
+sm_closest_values AS NOT ',v[99],v[115],'sm_score AS sm_v',v[309],',
 ',list_aggr([[concat(if(v1[2],concat(v[139],v[111],v[75],'sm_x',x1[1],v[70],'sm_x',x1[1],' ',v[95],v[75],'sm_x',x1[1],v[70],'sm_x',x1[1],' AS DOUBLE) END) THEN ',v[75],'sm_x',x1[1],v[70],'sm_x',x1[1],' ',v[96],list_aggr([concat(if((i2=1),'',', '),if((x2[3] ISNULL),v[74],if((((fmod(x2[3],1)=0) AND (x2[3]<1e+15)) AND (x2[3]>(-1e+15))),concat(try_cast(trunc(x2[3]) AS INT8)),concat(v[75],'sm_x',x1[1],v[77],x2[3],v[78],x2[3],''' ',v[79],'REAL',v[80],'CAST(''',x2[3],v[81])))) for x2,i2 in v1[1]],'string_agg',''),'),
 ',v[83],'(sm_x',x1[1],' ',v[97],list_aggr([concat(if((i2=1),'',', '),if(((NOT (x2[3] ISNULL)) AND (x2[3]=1)),v[86],if(((NOT (x2[3] ISNULL)) AND (x2[3]=0)),v[87],concat(v[88],replace(x2[2],'''',''''''),'''))')))) for x2,i2 in v1[1]],'string_agg',''),'))
-THEN '),''),if(x1[5],'CAST(NULL AS DOUBLE)',concat(v[75],'sm_x',x1[1],') IN (''FLOAT'', ''DOUBLE'') THEN ',v[111],v[184],x1[1],' AS DOUBLE)) OR isinf(CAST(sm_x',x1[1],' AS DOUBLE)) THEN CAST(sm_x',x1[1],' AS DOUBLE) END
-WHEN regexp_matches(typeof(sm_x',x1[1],')',v[164],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN ',v[93],'sm_x',x1[1],v[94],v[184],x1[1],v[185],x1[1],v[186],x1[1],v[187],v[75],'sm_x',x1[1],v[188],x1[1],v[189],x1[1],' AS TIMESTAMP)) END END END')),if(v1[2],' END',''),' AS sm_v',x1[1],',
-') for v1 in [row(v1[1],(len(v1[1])>0)) for v1 in [row(flatten([if(((x2[1] ISNULL) OR (x2[1]=x1[2])),[row(x2[1],x2[2],x2[3])],[]) for x2 in if(("special" ISNULL),[],if(v[34],[row(x2[1],x2[2],x2[3]) for x2 in v[35]],[row(NULL,x2[1],x2[2]) for x2 in v[36]]))]))]]][1] for x1 in v[301]],'string_agg',''),'sm_bad
+THEN '),''),if(x1[5],'CAST(NULL AS DOUBLE)',concat(v[75],'sm_x',x1[1],') IN (''FLOAT'', ''DOUBLE'') THEN ',v[111],v[194],x1[1],' AS DOUBLE)) OR isinf(CAST(sm_x',x1[1],' AS DOUBLE)) THEN CAST(sm_x',x1[1],' AS DOUBLE) END
+WHEN regexp_matches(typeof(sm_x',x1[1],')',v[174],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN ',v[93],'sm_x',x1[1],v[94],v[194],x1[1],v[195],x1[1],v[196],x1[1],v[197],v[75],'sm_x',x1[1],v[198],x1[1],v[199],x1[1],' AS TIMESTAMP)) END END END')),if(v1[2],' END',''),' AS sm_v',x1[1],',
+') for v1 in [row(v1[1],(len(v1[1])>0)) for v1 in [row(flatten([if(((x2[1] ISNULL) OR (x2[1]=x1[2])),[row(x2[1],x2[2],x2[3])],[]) for x2 in if(("special" ISNULL),[],if(v[34],[row(x2[1],x2[2],x2[3]) for x2 in v[35]],[row(NULL,x2[1],x2[2]) for x2 in v[36]]))]))]]][1] for x1 in v[310]],'string_agg',''),'sm_bad
 FROM sm_rows
 ),
 sm_closest_features AS (
-',if(v[302],concat(v[163],v[164],v[165],list_aggr([concat(if((i1=1),'',','),'
-row(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[303]],'string_agg',''),v[168],'sm_rows ON FALSE)
-'),concat(v[169],list_aggr([concat(if((i1=1),'',',
-'),'(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[303]],'string_agg',''),v[170])),'),
+',if(v[311],concat(v[173],v[174],v[175],list_aggr([concat(if((i1=1),'',','),'
+row(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[312]],'string_agg',''),v[178],'sm_rows ON FALSE)
+'),concat(v[179],list_aggr([concat(if((i1=1),'',',
+'),'(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[312]],'string_agg',''),v[180])),'),
 sm_closest_pairs ',v[119],'sm_feature AS sm_first, ',v[47],' + i AS sm_second
-FROM sm_closest_features ',v[248],(v[300]-v[47]),v[249],'held
+FROM sm_closest_features ',v[259],(v[309]-v[47]),v[260],'held
 WHERE sm_feature <= ',v[47],' AND NOT sm_worded
 ),
-sm_closest_pair_picked AS NOT ',v[99],v[304],'sm_bad,
+sm_closest_pair_picked AS NOT ',v[99],v[313],'sm_bad,
 CASE',list_aggr([concat('
 WHEN sm_first <= ',x1[if((len(x1)-1)<0,(len(x1)-1),(len(x1)-1)+1)],' THEN CASE sm_first',list_aggr([concat(if((i2=5),'
-',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[300]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[300]+1)))+1))),v[200])]],'string_agg',''),' END AS a,
+',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[309]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[309]+1)))+1))),v[210])]],'string_agg',''),' END AS a,
 CASE',list_aggr([concat('
 WHEN sm_second <= ',x1[if((len(x1)-1)<0,(len(x1)-1),(len(x1)-1)+1)],' THEN CASE sm_second',list_aggr([concat(if((i2=5),'
-',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[300]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[300]+1)))+1))),v[200])]],'string_agg',''),' END AS b
+',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[309]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[309]+1)))+1))),v[210])]],'string_agg',''),' END AS b
 FROM sm_closest_values CROSS JOIN sm_closest_pairs
 ),
-sm_closest_pair_paired AS NOT ',v[99],v[304],v[67],v[305],'AND b ',v[116],'0 END AS sm_bad,
-CASE WHEN sm_bad IS NOT NULL AND b ',v[116],'a END AS a, CASE WHEN ',v[305],'THEN b END AS b
+sm_closest_pair_paired AS NOT ',v[99],v[313],v[67],v[314],'AND b ',v[116],'0 END AS sm_bad,
+CASE WHEN sm_bad IS NOT NULL AND b ',v[116],'a END AS a, CASE WHEN ',v[314],'THEN b END AS b
 FROM sm_closest_pair_picked
 ),
-sm_closest_pair_centres ',v[119],v[306],',
-avg(',v[118],'a',v[225],'a END) AS centre_a,
-avg(',v[118],'b',v[225],'b END) AS centre_b
-FROM sm_closest_pair_paired',v[307],'
+sm_closest_pair_centres ',v[119],v[315],',
+avg(',v[118],'a',v[236],'a END) AS centre_a,
+avg(',v[118],'b',v[236],'b END) AS centre_b
+FROM sm_closest_pair_paired',v[316],'
 ),
 sm_closest_pair_centred ',v[119],'r.*, a - coalesce(centre_a, 0) AS x, b - coalesce(centre_b, 0) AS y
 FROM sm_closest_pair_paired AS r
-LEFT JOIN sm_closest_pair_centres AS c ON c.sm_first = r.sm_first AND c.sm_second = r.sm_second',list_aggr(v[308][1],'string_agg',''),'
+LEFT JOIN sm_closest_pair_centres AS c ON c.sm_first = r.sm_first AND c.sm_second = r.sm_second',list_aggr(v[317][1],'string_agg',''),'
 ),
-sm_closest_pair_sums ',v[119],v[306],',
+sm_closest_pair_sums ',v[119],v[315],',
 CAST(count(sm_bad) ',v[79],'n,
 sum(x) AS x,
 sum(y) AS y,
 sum(x * x) AS xx,
 sum(y * y) AS yy,
 sum(x * y) AS xy
-FROM sm_closest_pair_centred',v[307],'
+FROM sm_closest_pair_centred',v[316],'
 ),
-sm_closest_pair ',v[119],v[304],'n, n AS size,
+sm_closest_pair ',v[119],v[313],'n, n AS size,
 CASE WHEN (xx - x * x / nullif(n, 0)) > xx * 1e-9 AND (yy - y * y / nullif(n, 0)) > yy * 1e-9
 THEN (xy - x * y / n) / sqrt(xx - x * x / nullif(n, 0)) / sqrt(yy - y * y / nullif(n, 0)) END AS pearson,
 ',v[148],'spearman
@@ -12539,7 +12577,7 @@ WHERE abs(pearson) < 2
 sm_result ',v[119],list_aggr([concat('t.',x1,', ') for x1 in v[59]],'string_agg',''),'f.sm_feature, f.feature, coverage, iv, holdout_iv, psi, residual_iv, noise_iv,
 residual_iv - noise_iv AS net_iv, p_value, closest, correlation
 FROM sm_closest_features AS f ',if(v[117],'JOIN','LEFT JOIN'),' sm_tested AS t ON t.sm_feature = f.sm_feature
-LEFT JOIN sm_closest AS c ON c.choice = 1 AND c.sm_first = t.sm_feature',list_aggr(v[308][2],'string_agg',''),'
+LEFT JOIN sm_closest AS c ON c.choice = 1 AND c.sm_first = t.sm_feature',list_aggr(v[317][2],'string_agg',''),'
 WHERE f.sm_feature <= ',v[47],'
 )
 SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['feature','coverage','iv','holdout_iv','psi','closest','correlation','residual_iv','noise_iv','net_iv','p_value'],lower(x1)),'_group','')),'"','""'),'",
@@ -12547,7 +12585,7 @@ SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['fea
 psi, closest, correlation, residual_iv,
 noise_iv, net_iv, p_value
 FROM sm_result
-',if((len(if(v[309],v[42],[v[310],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[42]],'string_agg',''),if(v[309],', ',''),v[310],', sm_feature
+',if((len(if(v[318],v[42],[v[319],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[42]],'string_agg',''),if(v[318],', ',''),v[319],', sm_feature
 '),''))) for v in [row(v[1],try_cast(v[1] AS INT8),'sqlmetrics: bands is ','. Give a whole number.',v[2],'sqlmetrics: bins is ',v[3],try_cast(v[3] AS INT8),'sqlmetrics: max_categories is ',try_cast("min_share"::TEXT AS DOUBLE),'sqlmetrics: min_share is ',try_cast("zero_count"::TEXT AS DOUBLE),'sqlmetrics: zero_count is ',v[4],v[5],'. Give it in quotes, as text.',v[6],v[7],'. Give a whole number from 1 to 1,000.',v[8],v[9],v[10],v[11],v[12],((v[12]<0) OR (v[12]>100)),'. Give each once.',v[13],'sqlmetrics: method is "','". Use one of: quantile, width, monotone',v[14],v[15],v[16],'", which is not among the features. Correct it or leave it out.',v[17],v[18],v[19],v[20],v[21],(len(v[21])>0),v[22],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[22]]],v[23],v[24],((v[24]<0) OR (v[24]>2000)),(len(list_filter(v[23],lambda x1,i1:(list_position(v[23],v[23][i1])=i1)))<v[24]),v[25],v[26],((v[26]<1) OR (v[26]>2000)),(NOT list_has(v[14],v[16])),v[27],v[28],(v[13]='optimal'),v[29],v[30],v[31],v[32],((NOT v[30]) AND (v[8] OR (NOT v[32]))),v[33],v[34],v[36],v[37],v[38],v[40],'MATERIALIZED (
 SELECT
 ',v[41],list_aggr(v[41][1],'string_agg',''),v[42],(len(v[43])>0),v[44],v[45],v[46],concat('(',v[47],'END) OR isinf(',v[47],'END) THEN ',v[47],'END END IN ('),v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[49],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[50],v[51],v[52],x1[3],v[53],x1[3],''' ',v[54],'REAL',v[55],'CAST(''',x1[3],v[56])))) for x1,i1 in v[43]],'string_agg',''),v[57],v[58],concat(v[57],v[58],'))), ''nan'') '),v[59],v[60],v[61],list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),v[59],if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),v[60],concat(v[61],replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[43]],'string_agg',''),v[62],v[63],v[64],v[65],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN ',v[68],v[69],v[72],if(v[67],concat(v[42],v[70],list_aggr(v[71][1],'string_agg',''),v[73],v[74],')) THEN 1
@@ -12564,54 +12602,52 @@ FROM sm_banded_bins_runs_bucketed '),v[93],v[94],v[95],v[96],list_aggr(v[96][1],
 AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(v[101],v[34]),row(' IS NOT DISTINCT FROM e.',v[34])]],'CASE WHEN NOT coalesce(',concat(', FALSE)',v[64],'the source changed between two reads (a count became '' || CAST('),'AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = ','(SELECT passed FROM sm_banded_bins_runs_agreed)
 ',v[102],concat('AS BIGINT)) ',v[102],'sm_slice ORDER BY low ASC '),concat('* (cum_n - n / 2',v[98],'1e-10), 0), '),'min(low) AS low, max(high) AS high','sum(bads) AS bads, sum(goods) AS goods',concat('CAST(NULL ',v[54]),v[103],v[104],concat('] THEN 
-',v[104]),'9] THEN 9 ELSE 8 END ',concat('END END ELSE 
-',v[104]),'4] THEN 4 ELSE 3 END ',concat('ELSE 2 END ELSE ',v[104],'1] ',v[105]),'15] THEN 15 ELSE 14 END ELSE ','13] THEN 13 ELSE 12 ','11] THEN 11 ELSE 10 END ELSE ','7] THEN 7 ELSE 6 END ELSE ','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','found + step] THEN found + step ELSE found END, 0), 0) END',v[106],'SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+',v[104]),'9] THEN 9 ELSE 8 END ',v[105],'4] THEN 4 ELSE 3 END ELSE 2 END ELSE ',v[106],'31] THEN 31 ELSE 30 END ELSE ','29] THEN 29 ELSE 28 ','27] THEN 27 ELSE 26 END ELSE ',concat('25] THEN 25 ELSE 24 END ',v[105]),'23] THEN 23 ELSE 22 END ELSE ','21] THEN 21 ELSE 20 ','19] THEN 19 ELSE 18 END ELSE ',concat('17] THEN 17 ELSE 16 END END ',v[105]),'15] THEN 15 ELSE 14 END ELSE ','13] THEN 13 ELSE 12 ','11] THEN 11 ELSE 10 END ELSE ','7] THEN 7 ELSE 6 END ELSE ','3] THEN 3 ELSE 2 END ELSE ',v[107],concat('1] ',v[106],'END END END
+ELSE ',v[107]),'found + step] THEN found + step ELSE found END, 0), 0) END',v[108],'SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
 CASE WHEN regexp_matches(f[6]',', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^','DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
-FROM (SELECT unnest([',v[107],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
-row(',v[108]),row(',
-','(',v[108])]],']) AS f FROM (SELECT 1) LEFT JOIN ','SELECT * FROM (SELECT * FROM (VALUES ','
+FROM (SELECT unnest([',v[109],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
+row(',v[110]),row(',
+','(',v[110])]],']) AS f FROM (SELECT 1) LEFT JOIN ','SELECT * FROM (SELECT * FROM (VALUES ','
 ) AS given (sm_feature, feature, expression, sm_listed, sm_worded, sm_type, sm_single)) AS given
-',(len(v[28])>0),v[109],v[39][4],v[110],(v[111]>0),v[112],v[113],concat('abs(number',v[113],'number AS REAL',v[55],'number '),concat(v[103],'number IS NOT NULL) AS '),v[114],v[115],v[116],(len(v[116])>0),'CAST(sm_x',' AS DOUBLE)
+',(len(v[28])>0),v[111],v[39][4],v[112],(v[113]>0),v[114],v[115],concat('abs(number',v[115],'number AS REAL',v[55],'number '),concat(v[103],'number IS NOT NULL) AS '),v[116],v[117],v[118],(len(v[118])>0),'CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
-ELSE ',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[117],v[118],v[119],row('sm_bucket',concat(v[42],v[118],v[119],' - (',v[117],') * ',v[119],' - ',v[117],')) END')),v[121],if(v[114],concat('coalesce(',v[120],', ',v[121],')'),v[120]),'
+ELSE ',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[119],v[120],v[121],row('sm_bucket',concat(v[42],v[120],v[121],' - (',v[119],') * ',v[121],' - ',v[119],')) END')),v[123],if(v[116],concat('coalesce(',v[122],', ',v[123],')'),v[122]),'
 FROM (
-SELECT sm_bad, p.*, CASE',' WHEN sm_feature <= ',' THEN CASE sm_feature',' AS TIMESTAMP)) END END',v[122],'
-FROM sm_rows
-CROSS JOIN (FROM ',v[123],concat('sm_worded) AS p
-) AS c',v[123]),[v[116][if(x1<0,x1,x1+1):if((x1+v[124])<0,(x1+v[124])-1,(x1+v[124]))] for x1 in range(0,v[111],greatest(v[124],1))],concat(v[62],'CAST(low AS DOUBLE)) OR isinf(CAST(low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[125],concat(v[93],'CAST(sum(CAST(n AS BIGINT)',v[125],', '),concat(v[97],v[54],'cum_n,
+SELECT sm_bad, p.*, ',' WHEN sm_feature <= ',' THEN CASE sm_feature',' AS TIMESTAMP)) END END',v[124],' END, CAST(''NaN'' AS DOUBLE)) AS sm_number
+FROM ','FROM sm_counts_bins_pivots WHERE sm_feature ',v[125],concat('sm_worded) AS p
+) AS c',v[125]),[v[118][if(x1<0,x1,x1+1):if((x1+v[126])<0,(x1+v[126])-1,(x1+v[126]))] for x1 in range(0,v[113],greatest(v[126],1))],concat(v[62],'CAST(low AS DOUBLE)) OR isinf(CAST(low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[127],concat(v[93],'CAST(sum(CAST(n AS BIGINT)',v[127],', '),concat(v[97],v[54],'cum_n,
 sum(n'),concat(concat('(least(greatest(floor(sm_parts ',v[99],'sm_parts - 1)
 <> least(greatest(floor(sm_parts * (cum_n',v[98],'1e-9), 0), sm_parts - 1)
-OR count(',v[100],'1 END'),v[125],', ordinary) <= sm_parts) '),concat('c.sm_feature,
+OR count(',v[100],'1 END'),v[127],', ordinary) <= sm_parts) '),concat('c.sm_feature,
 ',v[92]),'c.sm_feature, 1
-',if(v[110],'code, ',''),'CASE WHEN regexp_matches(typeof(sm_x','), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
+',if(v[112],'code, ',''),'CASE WHEN regexp_matches(typeof(sm_x','), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 WHEN regexp_full_match(typeof(sm_x','), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(',' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',concat(v[125],', kind ORDER BY low, n DESC
-',v[126],'UNBOUNDED FOLLOWING) '),if(v[30],'0','sm_parts'),v[127],v[128],concat(v[128],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[128],'looks IN (''whole'', ''fraction'') THEN '),concat(') < ',v[48],') THEN '),v[129],concat('AS (',v[109],'kind, value, low, high'),concat('sum(bads + goods',v[125]),concat(', kind ORDER BY low ',v[126],'1 PRECEDING), 0) AS '),concat(v[125],', candidate ORDER BY low'),', bads, goods, n_before, all_n, smallest, ',v[130],concat(v[130],'< i THEN '),'CROSS JOIN unnest(generate_series(0, ',concat('rate END',v[125],', i'),'CASE WHEN sign = 1 THEN up ELSE down END ',concat('(n_before',v[125],', sign, corner ORDER BY low), '),concat(v[125],', sign, leads ORDER BY low) '),concat('ELSE 0 END)
-',v[102],'sm_feature, '),if(v[29],', sm_merged',''),concat(v[127],'range'' AND alone AND low = high THEN '),concat('THEN -',v[48],') ELSE CASE WHEN '),concat(v[131],') '),v[132],v[133],concat(concat('floor(',v[132],'))
-* '),v[134],') + 0.5)
-/ ',v[134],')
+ELSE CAST(sm_x',concat(v[127],', kind ORDER BY low, n DESC
+',v[128],'UNBOUNDED FOLLOWING) '),if(v[30],'0','sm_parts'),v[129],v[130],concat(v[130],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[130],'looks IN (''whole'', ''fraction'') THEN '),concat(') < ',v[48],') THEN '),v[131],concat('AS (',v[111],'kind, value, low, high'),concat('sum(bads + goods',v[127]),concat(', kind ORDER BY low ',v[128],'1 PRECEDING), 0) AS '),concat(v[127],', candidate ORDER BY low'),', bads, goods, n_before, all_n, smallest, ',v[132],concat(v[132],'< i THEN '),'CROSS JOIN unnest(generate_series(0, ',concat('rate END',v[127],', i'),'CASE WHEN sign = 1 THEN up ELSE down END ',concat('(n_before',v[127],', sign, corner ORDER BY low), '),concat(v[127],', sign, leads ORDER BY low) '),concat('ELSE 0 END)
+',v[102],'sm_feature, '),if(v[29],', sm_merged',''),concat(v[129],'range'' AND alone AND low = high THEN '),concat('THEN -',v[48],') ELSE CASE WHEN '),concat(v[133],') '),v[134],v[135],concat(concat('floor(',v[134],'))
+* '),v[136],') + 0.5)
+/ ',v[136],')
 '),'floor(log10((low - below) * 0.499)','CROSS JOIN (SELECT i FROM generate_series(1, ',') AS numbers (i)) AS ',if(v[29],', 0',''),'s.sm_feature, feature, sm_type, kind, number, ',concat(v[102],'sm_feature ORDER BY
 CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN '''),''' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 END,
-','sm_counts_tallies',(len((v[40]||if(v[136],v[38][2][3],[])))>0),v[137],' AS f ON f.sm_feature = b.sm_feature
-',concat(v[112],'NOT sm_worded AND type IS NOT NULL AND abs('),v[138],row('sm_ranges',concat('count(',v[129],'1 END)')),row('sm_other','min(CASE WHEN kind IN (''other'', ''unseen'') THEN slot END)'),row('sm_missing',concat('min(',v[127],'missing'' THEN slot END)')),row('sm_texts',concat('array_agg(value ',v[139])),row('sm_edges',concat('array_agg(sm_edge ORDER BY slot',v[103],'kind = ''range'' AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[139])),row('sm_widened',concat('array_agg(',v[127],'special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[113],'sm_exact AS REAL',v[55],'sm_exact END ELSE sm_exact END ',v[139])),row('sm_name','min(CASE WHEN slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)'),row('sm_loose',concat('max',v[140],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[140],'CASE
+','sm_counts_tallies',(len((v[40]||if(v[138],v[38][2][3],[])))>0),v[139],' AS f ON f.sm_feature = b.sm_feature
+',concat(v[114],'NOT sm_worded AND type IS NOT NULL AND abs('),v[140],row('sm_ranges',concat('count(',v[131],'1 END)')),row('sm_other','min(CASE WHEN kind IN (''other'', ''unseen'') THEN slot END)'),row('sm_missing',concat('min(',v[129],'missing'' THEN slot END)')),row('sm_texts',concat('array_agg(value ',v[141])),row('sm_edges',concat('array_agg(sm_edge ORDER BY slot',v[103],'kind = ''range'' AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[141])),row('sm_widened',concat('array_agg(',v[129],'special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[115],'sm_exact AS REAL',v[55],'sm_exact END ELSE sm_exact END ',v[141])),row('sm_name','min(CASE WHEN slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)'),row('sm_loose',concat('max',v[142],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[142],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
             WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[62],'sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')),'
-FROM sm_counts_tallies',v[141],if(v[138],'',concat('WHEN sm_misfit IS NOT NULL ',v[141],'but its bins are of the type ''
+FROM sm_counts_tallies',v[143],if(v[140],'',concat('WHEN sm_misfit IS NOT NULL ',v[143],'but its bins are of the type ''
 || sm_misfit || ''. Cast it to that type.'')
-')),'coalesce(sm_ranges + array_position(',v[142],concat('] THEN 
-',v[142]),concat('END END ELSE 
-',v[142]),concat('ELSE 2 END ELSE ',v[142],'1] ',v[105]),concat('CASE lower(trim(sm_text',v[137],'sm_text) AS DOUBLE) '),v[39][2][4],' IS NOT DISTINCT FROM t1.',['','reference_'][1:if(v[135]<0,v[135]-1,v[135])],list_aggr([concat(', ',x1) for x1 in v[34]],'string_agg',''),'(bad_size + good_size) ',concat('(sum(spread * share',v[125],', slot'),'CASE WHEN slot = i THEN ',list_aggr(v[89][3],'string_agg',''),'(pooled_information) AS pooled_information',[[concat(',',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
-',''),' max(',x2,') AS ',x2) for x2,i2 in x1[1]] for x1 in [row(v[143]),row((['bads','goods','all_bads','all_goods','pooled_information']||v[143]))]],[[concat(if((i2=3),'
-',''),' WHEN ',i2,' THEN ',replace(replace(x2[1],'#',x1[1]),'ds','ds')) for x2,i2 in x1[2]] for x1 in v[144]],[[concat(if((i2=3),'
-',''),' WHEN ',i2,' THEN ',replace(replace(x2[2],'#',x1[1]),'ds','ds')) for x2,i2 in x1[2]] for x1 in v[144]],list_aggr([concat(', ',x1) for x1 in (v[34]||['comparison'])],'string_agg',''),v[145],concat(',
-',v[145],'1 THEN '),v[146],concat(',
-',v[146],'trace * trace / squares ELSE 0 END '),list_aggr([concat(if((i1=1),'',',
-'),list_aggr(x1,'string_agg',', ')) for x1,i1 in [v[147][if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(v[147]),v[122])]],'string_agg',''),',
-CASE WHEN tail_a > 0 AND tail_b > 0 THEN ','CASE WHEN tail_leg = ','* (1 + tail_at / ',(v[148]+1),v[149],v[150],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[107],if(x1[4],'TRUE','FALSE')]||if(v[150],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[149]],list_aggr(v[89][4],'string_agg',''),'sm_bad IS NOT NULL AND a IS NOT NULL ',list_aggr(v[88],'string_agg',', '),list_aggr(v[96][6],'string_agg',''),[[concat(x1[1],x2,v[101],x2) for x2 in x1[2]] for x1 in [row('
+')),'coalesce(sm_ranges + array_position(',v[144],concat('] THEN 
+',v[144]),concat('CASE lower(trim(sm_text',v[139],'sm_text) AS DOUBLE) '),v[39][2][4],' IS NOT DISTINCT FROM t1.',['','reference_'][1:if(v[137]<0,v[137]-1,v[137])],list_aggr([concat(', ',x1) for x1 in v[34]],'string_agg',''),'(bad_size + good_size) ',concat('(sum(spread * share',v[127],', slot'),'CASE WHEN slot = i THEN ',list_aggr(v[89][3],'string_agg',''),'(pooled_information) AS pooled_information',[[concat(',',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
+',''),' max(',x2,') AS ',x2) for x2,i2 in x1[1]] for x1 in [row(v[145]),row((['bads','goods','all_bads','all_goods','pooled_information']||v[145]))]],[[concat(if((i2=3),'
+',''),' WHEN ',i2,' THEN ',replace(replace(x2[1],'#',x1[1]),'ds','ds')) for x2,i2 in x1[2]] for x1 in v[146]],[[concat(if((i2=3),'
+',''),' WHEN ',i2,' THEN ',replace(replace(x2[2],'#',x1[1]),'ds','ds')) for x2,i2 in x1[2]] for x1 in v[146]],list_aggr([concat(', ',x1) for x1 in (v[34]||['comparison'])],'string_agg',''),v[147],concat(',
+',v[147],'1 THEN '),v[148],concat(',
+',v[148],'trace * trace / squares ELSE 0 END '),list_aggr([concat(if((i1=1),'',',
+'),list_aggr(x1,'string_agg',', ')) for x1,i1 in [v[149][if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(v[149]),v[124])]],'string_agg',''),',
+CASE WHEN tail_a > 0 AND tail_b > 0 THEN ','CASE WHEN tail_leg = ','* (1 + tail_at / ',(v[150]+1),v[151],v[152],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[109],if(x1[4],'TRUE','FALSE')]||if(v[152],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[151]],list_aggr(v[89][4],'string_agg',''),'sm_bad IS NOT NULL AND a IS NOT NULL ',list_aggr(v[88],'string_agg',', '),list_aggr(v[96][6],'string_agg',''),[[concat(x1[1],x2,v[101],x2) for x2 in x1[2]] for x1 in [row('
 AND r.',v[34]),row('
 AND t.',v[34])]],(len(v[23])>0),'floor(sm_result.net_iv * 1e12 + 0.5) DESC NULLS LAST') for v in [row(try_cast("bands"::TEXT AS DOUBLE),v[1],try_cast("max_categories"::TEXT AS DOUBLE),v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],len(v[9]),v[10],v[11],v[12],'unknown_while_parsing',v[13],v[14],v[15],v[16],v[17],[x1[1] for x1 in v[17]],v[18],len(v[18]),v[19],v[20],v[21],v[22],(v[10]='monotone'),(v[10]='width'),v[23],(len(v[23])>0),v[25],v[26],v[28],v[29],v[30],v[31],v[32],v[33],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
 ') for x2,i2 in x1[2]] for x1 in [row('" AS sm_g',v[18]),row('" AS sm_x',v[12]),row('" AS sm_x',v[11])]],'CASE WHEN ',flatten([if((((x1[1] ISNULL) OR ((x1[1]='score') OR (x1[1]='"sm score"'))) OR (concat('"',replace(x1[1],'"','""'),'"')='"sm score"')),[row(x1[1],x1[2],x1[3])],[]) for x1 in v[16]]),v[34],v[36],v[37],concat(v[35],'score")',v[36],v[37],') '),v[38],v[39],v[40],'("sm score")',v[41],v[42],v[43],v[44],v[45],v[46],'(("sm score") AS VARCHAR',v[47],v[48],v[49],'IS NOT NULL AND NOT (NOT (isfinite(',v[50],concat('
@@ -12620,7 +12656,8 @@ THEN ',v[50],''''),'CASE WHEN regexp_full_match(typeof(',v[51],(len(if(v[51],v[2
 SELECT ','(replace(lower(trim(sm_stray)), ''-0.0'', ''0.0''','label '' || (SELECT "sm label name" FROM "sm ','" LIMIT 1) || '' has the ','|| ''"'' || array_to_string(list_sort(list_distinct(list(sm_stray)))[:20], ''", "'') || ''"''
 || ',v[61],concat(v[61],v[62],v[53],v[62],v[54],v[62],v[55]),concat('),
 ',v[46],'(sm_label ',v[59]),v[63],v[65],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[26]),row(v[63]),row(v[64]),row(v[65])]],(len(v[26])>0),v[66],concat('CAST(',v[67],'bads,
-CAST(count(sm_bad) - ',v[67],'goods'),concat(v[66],'*, '),v[68],v[70],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row('PARTITION BY ',v[26]),row(v[68],v[26]),row(v[68],(v[64]||['slot','i'])),row(v[68],(v[64]||['slot'])),row(v[68],v[69]),row(v[68],v[65]),row('PARTITION BY ',v[70])]],'ROWS UNBOUNDED PRECEDING) ',v[71],concat('* (cum_n - n',v[71],'-1e-9), 0), '),'CASE WHEN n > 0 THEN ',' IS NOT DISTINCT FROM c.',v[72],v[73],'CASE WHEN sm_score >= sm_starts[','THEN 1 ELSE 0 END END ',v[74],v[75],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[75],if(x1[4],'TRUE','FALSE')]||if(v[74],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[24]],'
+CAST(count(sm_bad) - ',v[67],'goods'),concat(v[66],'*, '),v[68],v[70],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row('PARTITION BY ',v[26]),row(v[68],v[26]),row(v[68],(v[64]||['slot','i'])),row(v[68],(v[64]||['slot'])),row(v[68],v[69]),row(v[68],v[65]),row('PARTITION BY ',v[70])]],'ROWS UNBOUNDED PRECEDING) ',v[71],concat('* (cum_n - n',v[71],'-1e-9), 0), '),'CASE WHEN n > 0 THEN ',' IS NOT DISTINCT FROM c.',v[72],v[73],'CASE WHEN sm_score >= sm_starts[','END END ELSE 
+','THEN 1 ELSE 0 END END ','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ',v[74],v[75],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[75],if(x1[4],'TRUE','FALSE')]||if(v[74],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[24]],'
 SELECT sm_feature, ',(len(flatten([if((x1[2]='special'),[row(x1[1],x1[2],x1[3])],[]) for x1 in v[22]]))>0),v[76],'CASE WHEN sm_single AND ',') BETWEEN 1e-37 AND 3e38
 THEN CAST(CAST(',(len(flatten([if(((NOT (x1[3] ISNULL)) AND (NOT (fmod(x1[3],1)=0))),[x1[2]],[]) for x1 in v[16]]))>0),v[77],[row(x1[1],x1[2],x1[3],x1[4],x1[5]) for x1 in v[33]],v[78],concat('abs(',v[78],')) >= 9.7453140114e288 THEN ',v[78],')
 ELSE ',v[78],') * '),if((v[77]>40),'4398046511105',if((v[20]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',greatest(8,1),'
@@ -12649,7 +12686,8 @@ FROM "sm source"
 sm_rows_guards AS ',v[102],'CASE',if(v[103],concat(v[104],v[105],'source',v[108],v[109],v[110]),concat(v[111],'source',v[106],'value '' ',v[107],'''',v[112],''')')),v[113],'source',v[106],'value ''
 ',v[114],'sm_rows_read)
 WHERE ',v[115],'
-',v[116],'sm_weight FROM sm_rows_read ',v[117],'sm_rows AS NOT ',v[102],'* FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+',v[116],'sm_weight FROM sm_rows_read ',v[117],'sm_rows AS NOT ',v[102],'* FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 ',if(v[46],'',concat('sm_holdout_read AS ',if(regexp_matches("holdout",'(?i)[.](csv|tsv|json)'),'','NOT '),v[64],v[66],list_aggr(v[65][3],'string_agg',''),v[67],v[95],v[97],v[101],' END AS sm_bad
 FROM "sm holdout"
@@ -12658,7 +12696,8 @@ FROM "sm holdout"
 sm_holdout_guards AS ',v[102],'CASE',if(v[103],concat(v[104],v[105],'holdout',v[108],v[109],v[110]),concat(v[111],'holdout',v[106],'value '' ',v[107],'''',v[112],''')')),v[113],'holdout',v[106],'value ''
 ',v[114],'sm_holdout_read)
 WHERE ',v[115],'
-',v[116],'sm_weight FROM sm_holdout_read ',v[117],'sm_holdout AS NOT ',v[102],'* FROM sm_holdout_read WHERE (SELECT passed FROM sm_holdout_guards)
+',v[116],'sm_weight FROM sm_holdout_read ',v[117],'sm_holdout AS NOT ',v[102],'* FROM sm_holdout_read
+WHERE (SELECT passed FROM sm_holdout_guards)
 ),
 ')),'sm_banded_scored AS NOT ',v[102],v[120],'sm_score, sm_weight, CASE WHEN sm_score ',v[121],'sm_bad END AS sm_bad FROM sm_rows
 ),
@@ -12729,37 +12768,36 @@ sm_banded_edges AS ',v[102],v[120],'array_agg(low ORDER BY bin',v[156],'bin > 1)
 FROM sm_banded_bins',list_aggr(v[132][2],'string_agg',''),'
 ),
 sm_banded AS NOT ',v[102],'r.*, CASE WHEN sm_score ',v[121],if(((v[2]-1)<=9),concat('
-',v[157],'5',v[158],'7',v[158],'8] THEN ',v[157],v[159],'ELSE 7 END ELSE ',v[157],'6] THEN 6 ELSE 5 ',v[160],'2',v[158],'3] THEN ',v[157],v[161],v[162],'END'),concat('CASE WHEN sm_starts[16] IS NULL THEN 
-',v[157],'8',v[158],'12',v[158],'14] THEN ',v[157],v[163],v[157],v[164],v[160],'10] THEN ',v[157],v[165],v[157],v[159],v[160],'4',v[158],'6] THEN ',v[157],v[166],v[157],'5] THEN 5 ELSE 4 ',v[160],'2] THEN ',v[157],'3] THEN 3 ',v[162],'END END
-ELSE ',v[167],v[157],v[168])),' END AS sm_band
+',v[157],'5',v[158],'7',v[158],'8] THEN ',v[157],v[159],'ELSE 7 END ELSE ',v[157],'6] THEN 6 ELSE 5 ',v[160],v[157],'2',v[158],'3] THEN ',v[157],v[161],v[157],'1] ',v[162],'END'),concat('CASE WHEN sm_starts[32] IS NULL THEN 
+',v[157],'16',v[158],'24',v[158],'28',v[158],'30] THEN ',v[157],v[163],v[157],v[164],v[160],v[157],'26] THEN ',v[157],v[165],v[157],v[166],v[157],'20',v[158],'22] THEN ',v[157],v[167],v[157],v[168],v[160],v[157],'18] THEN ',v[157],v[169],v[157],v[170],v[157],'8',v[158],'12',v[158],'14] THEN ',v[157],v[171],v[157],v[172],v[160],v[157],'10] THEN ',v[157],v[173],v[157],v[159],v[160],v[157],'4',v[158],'6] THEN ',v[157],v[174],v[157],'5] THEN 5 ELSE 4 ',v[160],v[157],'2] THEN ',v[157],v[175],v[157],v[177],v[157],v[178])),' END AS sm_band
 FROM sm_rows AS r
 ',if(v[122],'LEFT JOIN','JOIN'),' sm_banded_edges AS e ON ',v[144],list_aggr(v[145][2],'string_agg',''),'
 ),
 ',list_aggr([concat('sm_counts',if((i1=1),'_source','_reference'),'_features AS (
-',if(v[169],concat(v[170],v[171],v[172],list_aggr(v[174][1],'string_agg',''),v[175],x1[1],' ON FALSE)
-'),concat(v[176],list_aggr(v[174][2],'string_agg',''),v[177])),'),
-') for x1,i1 in v[61]],'string_agg',''),if(v[178],concat('sm_counts_bins_typed AS (',v[179],'sm_worded, sm_single, kind, value, TRY_CAST(value AS DOUBLE) AS number
-FROM ',v[180],' AS f
+',if(v[179],concat(v[180],v[181],v[182],list_aggr(v[184][1],'string_agg',''),v[185],x1[1],' ON FALSE)
+'),concat(v[186],list_aggr(v[184][2],'string_agg',''),v[187])),'),
+') for x1,i1 in v[61]],'string_agg',''),if(v[188],concat('sm_counts_bins_typed AS (',v[189],'sm_worded, sm_single, kind, value, TRY_CAST(value AS DOUBLE) AS number
+FROM ',v[190],' AS f
 CROSS JOIN (SELECT * FROM (VALUES ',list_aggr([concat(if((i1=1),'',',
-'),'(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in [[if((x1[1] ISNULL),v[173],concat('''',replace(x1[1],'''',''''''),'''')),concat('''',x1[2],''''),concat('''',replace(x1[3],'''',''''''),'''')] for x1 in v[51]]],'string_agg',''),'
+'),'(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in [[if((x1[1] ISNULL),v[183],concat('''',replace(x1[1],'''',''''''),'''')),concat('''',x1[2],''''),concat('''',replace(x1[3],'''',''''''),'''')] for x1 in v[51]]],'string_agg',''),'
 ) AS given (of_feature, kind, value)) AS given
 WHERE coalesce(of_feature, feature) = feature
 ),
-'),''),if(v[181],concat('sm_counts_bins_codes AS (',v[179],'array_agg(value ORDER BY value',v[156],'TRUE) AS sm_code_words,
-array_agg(',if(v[182],concat(v[183],v[185],'END'),'number'),' ORDER BY number',v[186],'sm_codes',if(v[187],concat(',
-array_agg(CASE WHEN NOT (abs(number) > 9e15 OR number = floor(number)) AND ',v[185],'END ORDER BY number',v[186],'sm_widened'),''),'
+'),''),if(v[191],concat('sm_counts_bins_codes AS (',v[189],'array_agg(value ORDER BY value',v[156],'TRUE) AS sm_code_words,
+array_agg(',if(v[192],concat(v[193],v[195],'END'),'number'),' ORDER BY number',v[196],'sm_codes',if(v[197],concat(',
+array_agg(CASE WHEN NOT (abs(number) > 9e15 OR number = floor(number)) AND ',v[195],'END ORDER BY number',v[196],'sm_widened'),''),'
 FROM sm_counts_bins_typed WHERE kind = ''special'' GROUP BY sm_feature
 ),
-'),''),'sm_counts_bins_plans AS ',v[102],'f.*, ',if(v[181],'sm_code_words, sm_codes, ',''),if(v[187],'sm_widened, ',''),if((v[20] AND (len(v[21])>0)),concat('CASE feature',list_aggr([concat('
-WHEN ''',replace(x1[1],'''',''''''),''' THEN ',if((x1[2][1]=0),if((len(x1[2][2])>0),'0','1'),concat(x1[2][3]))) for x1 in v[21]],'string_agg',''),' ELSE 10 END'),concat(if(v[56],0,v[188]))),' AS sm_parts
-FROM ',v[180],' AS f',if(v[181],' LEFT JOIN sm_counts_bins_codes AS c ON c.sm_feature = f.sm_feature',''),'
+'),''),'sm_counts_bins_plans AS ',v[102],'f.*, ',if(v[191],'sm_code_words, sm_codes, ',''),if(v[197],'sm_widened, ',''),if((v[20] AND (len(v[21])>0)),concat('CASE feature',list_aggr([concat('
+WHEN ''',replace(x1[1],'''',''''''),''' THEN ',if((x1[2][1]=0),if((len(x1[2][2])>0),'0','1'),concat(x1[2][3]))) for x1 in v[21]],'string_agg',''),' ELSE 10 END'),concat(if(v[56],0,v[198]))),' AS sm_parts
+FROM ',v[190],' AS f',if(v[191],' LEFT JOIN sm_counts_bins_codes AS c ON c.sm_feature = f.sm_feature',''),'
 ),
-',if(v[190],concat('sm_counts_bins_pivots AS ',v[102],'p.*, coalesce(sm_pivot, 0) AS sm_pivot
+',if(v[200],concat('sm_counts_bins_pivots AS ',v[102],'p.*, coalesce(sm_pivot, 0) AS sm_pivot
 FROM sm_counts_bins_plans AS p
-LEFT JOIN (',v[179],'quantile_disc(sm_number, 0.5',v[156],'abs(sm_number) < 1e280) AS sm_pivot
+LEFT JOIN (',v[189],'quantile_disc(sm_number, 0.5',v[156],'abs(sm_number) < 1e280) AS sm_pivot
 FROM (
 SELECT unnest([',list_aggr([concat(if((i1=1),'',','),'
-row(',x1[1],', ',v[93],'sm_x',x1[1],v[94],v[191],x1[1],v[192],x1[1],v[193],x1[1],v[194],v[74],'sm_x',x1[1],v[195],x1[1],v[196],x1[1],' AS TIMESTAMP)) END END)') for x1,i1 in v[189]],'string_agg',''),']) AS cell, cell[1] AS sm_feature, cell[2] AS sm_number
+row(',x1[1],', ',v[93],'sm_x',x1[1],v[94],v[201],x1[1],v[202],x1[1],v[203],x1[1],v[204],v[74],'sm_x',x1[1],v[205],x1[1],v[206],x1[1],' AS TIMESTAMP)) END END)') for x1,i1 in v[199]],'string_agg',''),']) AS cell, cell[1] AS sm_feature, cell[2] AS sm_number
 FROM (FROM sm_rows LIMIT 500)
 )
 GROUP BY sm_feature
@@ -12767,142 +12805,146 @@ GROUP BY sm_feature
 ),
 sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
-') for x2 in if(v[181],[v[200],row('code',v[202])],[v[200]])],'string_agg',''),'c.sm_feature,
+') for x2 in if(v[191],[v[210],row('code',v[212])],[v[210]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[125],v[126],v[203],list_aggr([concat(v[204],x2[(-1)][1],v[205],list_aggr([concat('
-WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[191],x3[1],v[192],x3[1],v[193],x3[1],v[194],v[74],'sm_x',x3[1],v[195],x3[1],v[196],x3[1],v[206]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[207])]],'string_agg',''),' END AS sm_number',v[208],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[210],'c.sm_feature',list_aggr([concat(', ',x2) for x2 in if(v[181],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[211]],'string_agg',''),'),
-',if(v[57],concat('sm_counts_bins_masses ',v[124],'b.*, bads + goods AS n, sm_parts, ',v[212],')',if(v[181],' AND code IS NULL',''),' AS ordinary
-FROM sm_counts_bins_buckets AS b ',v[213],'b.sm_feature
+max(sm_number) AS high',v[125],v[126],v[213],'coalesce(CASE',list_aggr([concat(v[214],x2[(-1)][1],v[215],list_aggr([concat('
+WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[201],x3[1],v[202],x3[1],v[203],x3[1],v[204],v[74],'sm_x',x3[1],v[205],x3[1],v[206],x3[1],v[216]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[217])]],'string_agg',''),v[218],'sm_rows
+CROSS JOIN (',v[219],'BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[221],'c.sm_feature',list_aggr([concat(', ',x2) for x2 in if(v[191],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[222]],'string_agg',''),'),
+',if(v[57],concat('sm_counts_bins_masses ',v[124],'b.*, bads + goods AS n, sm_parts, ',v[223],')',if(v[191],' AND code IS NULL',''),' AS ordinary
+FROM sm_counts_bins_buckets AS b ',v[224],'b.sm_feature
 ),
-sm_counts_bins_offsets ',v[129],'sum(n',v[214],', ordinary ORDER BY low ',v[135],'cum_n,
-sum(n',v[214],', ordinary) AS all_n
+sm_counts_bins_offsets ',v[129],'sum(n',v[225],', ordinary ORDER BY low ',v[135],'cum_n,
+sum(n',v[225],', ordinary) AS all_n
 FROM sm_counts_bins_masses
 ),
 sm_counts_bins_marked ',v[129],'ordinary AND low < high
-AND ',v[215],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[215],'THEN ',v[139],'sm_parts ',v[152],'sm_parts - 1) END AS inside
+AND ',v[226],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[226],'THEN ',v[139],'sm_parts ',v[152],'sm_parts - 1) END AS inside
 FROM sm_counts_bins_offsets
 ),
 sm_counts_bins_crossed ',v[143],'sm_feature, sm_bucket FROM sm_counts_bins_marked WHERE reopen) AS few
 ),
 sm_counts_bins_unsettled AS MATERIALIZED (
-FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts_bins_crossed)
+',v[219],'IN (SELECT sm_feature FROM sm_counts_bins_crossed)
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-',v[216],v[203],list_aggr([concat(v[204],x2[(-1)][1],v[205],list_aggr([concat('
-WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[191],x3[1],v[192],x3[1],v[193],x3[1],v[194],v[74],'sm_x',x3[1],v[195],x3[1],v[196],x3[1],v[206]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[207])]],'string_agg',''),' END AS sm_number',v[208],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+',v[227],v[213],'coalesce(CASE',list_aggr([concat(v[214],x2[(-1)][1],v[215],list_aggr([concat('
+WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[201],x3[1],v[202],x3[1],v[203],x3[1],v[204],v[74],'sm_x',x3[1],v[205],x3[1],v[206],x3[1],v[216]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[217])]],'string_agg',''),v[218],'sm_rows
+CROSS JOIN (FROM sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[181],concat(v[202],' IS NULL THEN CASE WHEN ',v[198],v[199],' - (',v[197],') * ',v[199],' - ',v[197],')) END END'),concat(v[198],v[199],' - (',v[197],') * ',v[199],' - ',v[197],')) END')),v[209],v[217]) for x1,i1 in v[211]],'string_agg',''),'),
+SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[191],concat(v[212],' IS NULL THEN CASE WHEN ',v[208],v[209],' - (',v[207],') * ',v[209],' - ',v[207],')) END END'),concat(v[208],v[209],' - (',v[207],') * ',v[209],' - ',v[207],')) END')),v[220],v[228]) for x1,i1 in v[222]],'string_agg',''),'),
 '),'')),''),'sm_counts_bins_runs ',v[124],'CAST(NULL AS INTEGER) AS code, ',v[155],'low, ',v[155],'high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[190],v[57],v[190]),concat(v[116],v[218],v[219],v[153],', ',v[154],'
-FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[219],'inside, CASE WHEN inside IS NULL THEN low END
+',if(if(v[200],v[57],v[200]),concat(v[116],v[229],v[230],v[153],', ',v[154],'
+FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[230],'inside, CASE WHEN inside IS NULL THEN low END
 ',v[116],'low, low AS high, sm_feature, bads, goods FROM sm_counts_bins_reopened
-'),if(v[190],'UNION ALL BY NAME FROM sm_counts_bins_buckets
-','')),if(v[190],concat('UNION ALL BY NAME (
+'),if(v[200],'UNION ALL BY NAME FROM sm_counts_bins_buckets
+','')),if(v[200],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-',v[216],v[203],list_aggr([concat(v[204],x2[(-1)][1],v[205],list_aggr([concat('
-WHEN ',x3[1],' THEN ',if(x3[5],concat(v[220],x3[1],v[221],x3[1],v[222],x3[1],v[223],v[74],'sm_x',x3[1],v[195],x3[1],v[196],x3[1],v[224],x3[1],' AS VARCHAR) END'),concat(v[191],x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[207])]],'string_agg',''),' END AS sm_text',v[208],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[210],v[217]) for x1,i1 in v[211]],'string_agg',''),'    )
+',v[227],v[213],'CASE',list_aggr([concat(v[214],x2[(-1)][1],v[215],list_aggr([concat('
+WHEN ',x3[1],' THEN ',if(x3[5],concat(v[231],x3[1],v[232],x3[1],v[233],x3[1],v[234],v[74],'sm_x',x3[1],v[205],x3[1],v[206],x3[1],v[235],x3[1],' AS VARCHAR) END'),concat(v[201],x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[217])]],'string_agg',''),' END AS sm_text
+FROM sm_rows
+CROSS JOIN (FROM sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[221],v[228]) for x1,i1 in v[222]],'string_agg',''),'    )
 '),''),'),
-sm_counts_bins_kinds ',v[124],'r.sm_feature, sm_parts, value, high, ',if(v[187],'coalesce(sm_codes[code], ',''),v[96],'low) OR isinf(low) THEN low END',if(v[187],')',''),' AS low,
+sm_counts_bins_kinds ',v[124],'r.sm_feature, sm_parts, value, high, ',if(v[197],'coalesce(sm_codes[code], ',''),v[96],'low) OR isinf(low) THEN low END',if(v[197],')',''),' AS low,
 bads, goods, bads + goods AS n,
-CASE ',if(v[181],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[121],'''special''
+CASE ',if(v[191],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[121],'''special''
 '),''),'WHEN value ',v[121],'''category''
-WHEN ',v[212],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[182],',
+WHEN ',v[223],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[192],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_counts_bins_runs AS r ',v[213],'r.sm_feature
+FROM sm_counts_bins_runs AS r ',v[224],'r.sm_feature
 ),
-sm_counts_bins_ranked ',v[129],'sum(n',v[225],'low, n DESC
+sm_counts_bins_ranked ',v[129],'sum(n',v[236],'low, n DESC
 ',v[135],'cum_n,
-sum(n',v[227],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[227],'<= ',v[228],' AS few_values',if(v[182],concat(',
-nth_value(n, ',(v[8]+1),v[227],'AS largest_pooled'),''),'
+sum(n',v[238],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[238],'<= ',v[239],' AS few_values',if(v[192],concat(',
+nth_value(n, ',(v[8]+1),v[238],'AS largest_pooled'),''),'
 FROM sm_counts_bins_kinds
 ),
-sm_counts_bins_',if(v[182],'grouped','pooled'),' AS (',v[179],if(v[182],concat(v[231],'''other'' ELSE kind END AS kind,
-',v[231],'NULL ELSE value END AS value,
-count',v[232],'1 END) AS numerals,
-count(',v[230],'looks = ''word'' THEN 1 END) AS words,
-min',v[232],'value END) AS numeral,
-CASE WHEN count(',v[230],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[231],'n END) > max(all_n) THEN 1 END AS telling,
+sm_counts_bins_',if(v[192],'grouped','pooled'),' AS (',v[189],if(v[192],concat(v[242],'''other'' ELSE kind END AS kind,
+',v[242],'NULL ELSE value END AS value,
+count',v[243],'1 END) AS numerals,
+count(',v[241],'looks = ''word'' THEN 1 END) AS words,
+min',v[243],'value END) AS numeral,
+CASE WHEN count(',v[241],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[242],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
-'),if(v[54],concat('min(',v[123],'low',v[233],'low END) AS finite_low,
-max(',v[123],'high',v[233],'high END) AS finite_high,
+'),if(v[54],concat('min(',v[123],'low',v[244],'low END) AS finite_low,
+max(',v[123],'high',v[244],'high END) AS finite_high,
 '),''),v[153],', ',v[154],'
 FROM sm_counts_bins_ranked
-GROUP BY 1, 2, 3, ',v[229],'special'' OR few_values THEN low END,
-',v[234],v[139],v[228],' ',v[152],v[228],' - 1) END
+GROUP BY 1, 2, 3, ',v[240],'special'' OR few_values THEN low END,
+',v[245],v[139],v[239],' ',v[152],v[239],' - 1) END
 ),
-',if(v[182],concat('sm_counts_bins_suspected ',v[129],'CASE WHEN sum(numerals',v[214],') > 20 AND sum(words',v[214],') = 0
-AND max(telling',v[214],') = 1 THEN min(numeral',v[214],') END AS suspect
+',if(v[192],concat('sm_counts_bins_suspected ',v[129],'CASE WHEN sum(numerals',v[225],') > 20 AND sum(words',v[225],') = 0
+AND max(telling',v[225],') = 1 THEN min(numeral',v[225],') END AS suspect
 FROM sm_counts_bins_grouped
 ),
-sm_counts_bins_pooled ',v[124],'s.* FROM sm_counts_bins_suspected AS s ',v[213],'s.sm_feature
+sm_counts_bins_pooled ',v[124],'s.* FROM sm_counts_bins_suspected AS s ',v[224],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL
 ',v[92],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
-'),''),if(v[53],concat('sm_counts_bins_monotone_running ',v[235],', bads, goods,
-coalesce(',v[236],', kind ORDER BY low ',v[226],'1 PRECEDING), 0) AS n_before,
-',v[236],', kind) AS all_n,
-coalesce(sum(bads',v[225],'low ',v[226],'1 PRECEDING), 0) AS bads_before,
-sum(bads',v[214],', kind) AS all_bads,
-',v[236],') * CAST(''',v[10],''' AS DOUBLE) * (1 - 1e-12) AS smallest
+'),''),if(v[53],concat('sm_counts_bins_monotone_running ',v[246],', bads, goods,
+coalesce(',v[247],', kind ORDER BY low ',v[237],'1 PRECEDING), 0) AS n_before,
+',v[247],', kind) AS all_n,
+coalesce(sum(bads',v[236],'low ',v[237],'1 PRECEDING), 0) AS bads_before,
+sum(bads',v[225],', kind) AS all_bads,
+',v[247],') * CAST(''',v[10],''' AS DOUBLE) * (1 - 1e-12) AS smallest
 FROM sm_counts_bins_pooled
 ),
 sm_counts_bins_monotone_candidates ',v[129],'kind = ''range'' AND (n_before = 0 OR least(n_before, all_n - n_before) >= smallest) AS candidate
 FROM sm_counts_bins_monotone_running
 ),
-sm_counts_bins_monotone_places ',v[129],'CASE WHEN candidate THEN row_number(',v[237],') ELSE 0 END AS place,
-CASE WHEN candidate THEN count(*',v[214],', candidate) ELSE 0 END AS places,
-coalesce(lead(n_before',v[237],'), all_n) AS n_after,
-coalesce(lead(bads_before',v[237],'), all_bads) AS bads_after
+sm_counts_bins_monotone_places ',v[129],'CASE WHEN candidate THEN row_number(',v[248],') ELSE 0 END AS place,
+CASE WHEN candidate THEN count(*',v[225],', candidate) ELSE 0 END AS places,
+coalesce(lead(n_before',v[248],'), all_n) AS n_after,
+coalesce(lead(bads_before',v[248],'), all_bads) AS bads_after
 FROM sm_counts_bins_monotone_candidates
 ),
-sm_counts_bins_monotone_rates ',v[235],v[238],'place, i,
-',v[240],'bads_before ELSE bads_after END - max',v[239],'= i THEN bads_before END',v[214],', i))
-/ nullif',v[240],'n_before ELSE n_after END
-- max',v[239],'= i THEN n_before END',v[214],', i), 0) AS rate
-FROM sm_counts_bins_monotone_places ',v[241],'places)) AS counted (i)
+sm_counts_bins_monotone_rates ',v[246],v[249],'place, i,
+',v[251],'bads_before ELSE bads_after END - max',v[250],'= i THEN bads_before END',v[225],', i))
+/ nullif',v[251],'n_before ELSE n_after END
+- max',v[250],'= i THEN n_before END',v[225],', i), 0) AS rate
+FROM sm_counts_bins_monotone_places ',v[252],'places)) AS counted (i)
 WHERE i > 0 OR place = 0
 ),
-sm_counts_bins_monotone_rises ',v[129],'min',v[239],'>= i THEN ',v[242],')
-- max',v[240],v[242],') AS up,
-min',v[240],v[242],')
-- max',v[239],'>= i THEN ',v[242],') AS down
+sm_counts_bins_monotone_rises ',v[129],'min',v[250],'>= i THEN ',v[253],')
+- max',v[251],v[253],') AS up,
+min',v[251],v[253],')
+- max',v[250],'>= i THEN ',v[253],') AS down
 FROM sm_counts_bins_monotone_rates
 ),
-sm_counts_bins_monotone_corners ',v[235],v[238],'sign, ',v[243],'AS rise,
-place = 1 OR (place > 1 AND ',v[243],'> 1e-12) AS corner
+sm_counts_bins_monotone_corners ',v[246],v[249],'sign, ',v[254],'AS rise,
+place = 1 OR (place > 1 AND ',v[254],'> 1e-12) AS corner
 FROM sm_counts_bins_monotone_rises CROSS JOIN (SELECT 1 AS sign UNION ALL SELECT -1) AS signs
 WHERE place = i
 ),
-sm_counts_bins_monotone_worths ',v[129],'CASE WHEN corner THEN floor(rise * rise / (1 / nullif(n_before - lag',v[244],'0)
-+ 1 / nullif(coalesce(lead',v[244],'all_n) - n_before, 0))
+sm_counts_bins_monotone_worths ',v[129],'CASE WHEN corner THEN floor(rise * rise / (1 / nullif(n_before - lag',v[255],'0)
++ 1 / nullif(coalesce(lead',v[255],'all_n) - n_before, 0))
 / all_n * 1e12 + 0.5) END AS worth
 FROM sm_counts_bins_monotone_corners
 ),
-sm_counts_bins_monotone_leaders ',v[129],'corner AND row_number(',v[214],', sign, corner,
+sm_counts_bins_monotone_leaders ',v[129],'corner AND row_number(',v[225],', sign, corner,
 CAST(floor(n_before / nullif(greatest(smallest, all_n * 1e-15), 0)) AS BIGINT) ORDER BY worth DESC NULLS FIRST, n_before) = 1 AS leads
 FROM sm_counts_bins_monotone_worths
 ),
 sm_counts_bins_monotone_starts ',v[129],'leads AND NOT coalesce(
-(n_before - lag(n_before',v[245],'< smallest
-AND lag(worth',v[245],'>= worth)
-OR (lead(n_before',v[245],'- n_before < smallest
-AND lead(worth',v[245],'> worth), FALSE) AS starts
+(n_before - lag(n_before',v[256],'< smallest
+AND lag(worth',v[256],'>= worth)
+OR (lead(n_before',v[256],'- n_before < smallest
+AND lead(worth',v[256],'> worth), FALSE) AS starts
 FROM sm_counts_bins_monotone_leaders
 ),
-sm_counts_bins_monotone_joined ',v[129],'sum(CASE WHEN starts OR kind <> ''range'' THEN 1 ',v[246],'kind, sign ORDER BY low ',v[135],'joins
+sm_counts_bins_monotone_joined ',v[129],'sum(CASE WHEN starts OR kind <> ''range'' THEN 1 ',v[257],'kind, sign ORDER BY low ',v[135],'joins
 FROM sm_counts_bins_monotone_starts
 ),
-sm_counts_bins_monotone_fits AS (',v[179],'sign, kind, value, ',v[153],', ',v[154],', count(*) - 1 AS sm_merged,
-sum(',v[234],'sum(bads) * sum(bads) / nullif(sum(bads + goods) * max(all_n), 0) ',v[246],'sign) AS fit
+sm_counts_bins_monotone_fits AS (',v[189],'sign, kind, value, ',v[153],', ',v[154],', count(*) - 1 AS sm_merged,
+sum(',v[245],'sum(bads) * sum(bads) / nullif(sum(bads + goods) * max(all_n), 0) ',v[257],'sign) AS fit
 FROM sm_counts_bins_monotone_joined
 GROUP BY sm_feature, sign, kind, value, joins
 ),
@@ -12911,153 +12953,151 @@ FROM sm_counts_bins_monotone_fits
 ),
 sm_counts_bins_monotone ',v[124],'* FROM sm_counts_bins_monotone_choices WHERE sign = chosen
 ),
-'),''),'sm_counts_bins_',if(v[182],'neighbours','gaps'),' ',v[124],'b.*, sm_parts, sm_single, lag(high) ',v[150],'b.sm_feature, kind ORDER BY low) AS below,
+'),''),'sm_counts_bins_',if(v[192],'neighbours','gaps'),' ',v[124],'b.*, sm_parts, sm_single, lag(high) ',v[150],'b.sm_feature, kind ORDER BY low) AS below,
 count(*) ',v[150],'b.sm_feature, kind) = 1 AS alone
-FROM sm_counts_bins',if(v[53],'_monotone','_pooled'),' AS b ',v[213],'b.sm_feature
+FROM sm_counts_bins',if(v[53],'_monotone','_pooled'),' AS b ',v[224],'b.sm_feature
 ),
-',if(v[182],concat('sm_counts_bins_gaps AS (',v[179],'kind, value, sm_parts, sm_single, alone, bads, goods',v[247],list_aggr([concat(',
-',v[183],'abs(',x1,v[184],'CAST(',x1,' AS REAL) AS VARCHAR',v[79],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[54],['finite_low','finite_high'],[]))],'string_agg',''),'
+',if(v[192],concat('sm_counts_bins_gaps AS (',v[189],'kind, value, sm_parts, sm_single, alone, bads, goods',v[258],list_aggr([concat(',
+',v[193],'abs(',x1,v[194],'CAST(',x1,' AS REAL) AS VARCHAR',v[79],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[54],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_counts_bins_neighbours
 ),
-'),''),'sm_counts_bins_starts AS (',v[179],v[248],'''category'' ELSE kind END AS kind,
-',v[248],v[123],'low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_counts_bins_starts AS (',v[189],v[259],'''category'' ELSE kind END AS kind,
+',v[259],v[123],'low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[54],concat('WHEN i = 1 ',v[249],v[250],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[251],'))
-WHEN abs(',v[253],'- ',v[251],')))
-<= ',v[250],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[253],'ELSE ',v[251]),concat('WHEN below IS NULL ',v[249],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[54],concat('WHEN i = 1 ',v[260],v[261],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[262],'))
+WHEN abs(',v[264],'- ',v[262],')))
+<= ',v[261],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[264],'ELSE ',v[262]),concat('WHEN below IS NULL ',v[260],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[254],') < 0
-THEN floor((below + low) / 2 * ',v[252],'-',v[254],')) + 0.501)
-/ ',v[252],'-',v[254],'))
-ELSE floor((below + low) / 2 / ',v[252],v[254],')) + 0.501)
-* ',v[252],v[254])),')) END END AS number,
-0 AS sm_added, bads, goods',v[247],'
-FROM sm_counts_bins_gaps',if(v[54],concat(' ',v[255],v[188],v[256],'parts'),''),'
+WHEN ',v[265],') < 0
+THEN floor((below + low) / 2 * ',v[263],'-',v[265],')) + 0.501)
+/ ',v[263],'-',v[265],'))
+ELSE floor((below + low) / 2 / ',v[263],v[265],')) + 0.501)
+* ',v[263],v[265])),')) END END AS number,
+0 AS sm_added, bads, goods',v[258],'
+FROM sm_counts_bins_gaps',if(v[54],concat(' ',v[266],v[198],v[267],'parts'),''),'
 WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[54],' AND (i = 1 OR (kind = ''range'' AND i <= sm_parts AND finite_low < finite_high))',''),'
-',if(v[178],concat('UNION ALL',v[179],'kind, ',v[229],'special'' THEN value END,
-',if(v[182],concat(v[229],'special'' AND sm_single AND abs(number',v[184],'CAST(number AS REAL) AS VARCHAR',v[79],'number END'),'number'),', 0, 0, 0',v[257],'
+',if(v[188],concat('UNION ALL',v[189],'kind, ',v[240],'special'' THEN value END,
+',if(v[192],concat(v[240],'special'' AND sm_single AND abs(number',v[194],'CAST(number AS REAL) AS VARCHAR',v[79],'number END'),'number'),', 0, 0, 0',v[268],'
 FROM sm_counts_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[179],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, 1, 0, 0',v[257],'
-FROM sm_counts_bins_plans ',v[255],'2',v[256],'spare
+'),''),'UNION ALL',v[189],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, 1, 0, 0',v[268],'
+FROM sm_counts_bins_plans ',v[266],'2',v[267],'spare
 ),
-sm_counts_bins_distinct ',v[124],v[258],'min(value) AS value, min(sm_added) AS sm_added, ',v[154],if(v[53],',
+sm_counts_bins_distinct ',v[124],v[269],'min(value) AS value, min(sm_added) AS sm_added, ',v[154],if(v[53],',
 sum(sm_merged) AS sm_merged',''),'
-FROM sm_counts_bins_starts AS s ',v[213],'s.sm_feature
-GROUP BY ',v[258],'CASE WHEN sm_worded THEN value END
+FROM sm_counts_bins_starts AS s ',v[224],'s.sm_feature
+GROUP BY ',v[269],'CASE WHEN sm_worded THEN value END
 ),
-sm_counts_bins AS ',v[102],'sm_feature, kind, value, sm_type AS type, sm_added, 0 AS sm_by_meaning, bads, goods',v[247],',
-',v[234],'nullif(number, -',v[72],')) END AS lower,
-',v[234],'lead(number',v[225],'number) END AS upper,
-row_number() ',v[259],'other'' THEN 3 WHEN ''special',v[260],'number NULLS LAST, value) AS bin,
-row_number() ',v[259],'special'' THEN 3 WHEN ''other',v[260],v[234],'number END, length(value), value) AS slot
+sm_counts_bins AS ',v[102],'sm_feature, kind, value, sm_type AS type, sm_added, 0 AS sm_by_meaning, bads, goods',v[258],',
+',v[245],'nullif(number, -',v[72],')) END AS lower,
+',v[245],'lead(number',v[236],'number) END AS upper,
+row_number() ',v[270],'other'' THEN 3 WHEN ''special',v[271],'number NULLS LAST, value) AS bin,
+row_number() ',v[270],'special'' THEN 3 WHEN ''other',v[271],v[245],'number END, length(value), value) AS slot
 FROM sm_counts_bins_distinct
 ),
-',list_aggr([[concat(v[261],i1,'_typed',if(v[262],'_meant',''),' ',v[124],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[262],'bound','edge'),',
-coalesce(CASE lower(trim(value',v[263],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[262],'meant','exact'),'
-FROM sm_counts_bins AS b JOIN ',x1[4],v[264],'),
-',if(v[262],concat(v[261],i1,'_typed ',v[129],v[265],'sm_bound',v[184],'sm_bound AS REAL',v[79],'sm_bound END AS sm_edge,
-',v[265],'sm_meant',v[184],'sm_meant AS REAL',v[79],'sm_meant END AS sm_exact
+',list_aggr([[concat(v[272],i1,'_typed',if(v[273],'_meant',''),' ',v[124],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[273],'bound','edge'),',
+coalesce(CASE lower(trim(value',v[274],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[273],'meant','exact'),'
+FROM sm_counts_bins AS b JOIN ',x1[4],v[275],'),
+',if(v[273],concat(v[272],i1,'_typed ',v[129],v[276],'sm_bound',v[194],'sm_bound AS REAL',v[79],'sm_bound END AS sm_edge,
+',v[276],'sm_meant',v[194],'sm_meant AS REAL',v[79],'sm_meant END AS sm_exact
 FROM sm_counts_tallies',i1,'_typed_meant
 ),
-'),''),v[261],i1,'_lookups AS ',v[102],'sm_feature, sm_worded,
+'),''),v[272],i1,'_lookups AS ',v[102],'sm_feature, sm_worded,
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1]) for x2,i2 in if(v[262],if(v[187],if(v[266],[v[267],v[268],v[269],v[270],v[271],v[272],v[273]],[v[267],v[268],v[269],v[270],v[271],v[272],v[273],v[274],v[275],v[276]]),if(v[266],[v[267],v[268],v[269],v[270],v[271],v[272]],[v[267],v[268],v[269],v[270],v[271],v[272],v[274],v[275],v[276]])),if(v[266],[v[267],v[268],v[269]],[v[267],v[268],v[269],v[271],v[272],v[274],v[275],v[276]]))],'string_agg',''),v[277],i1,'_typed GROUP BY sm_feature, sm_worded
+'),x2[2],' AS ',x2[1]) for x2,i2 in if(v[273],if(v[197],if(v[277],[v[278],v[279],v[280],v[281],v[282],v[283],v[284]],[v[278],v[279],v[280],v[281],v[282],v[283],v[284],v[285],v[286],v[287]]),if(v[277],[v[278],v[279],v[280],v[281],v[282],v[283]],[v[278],v[279],v[280],v[281],v[282],v[283],v[285],v[286],v[287]])),if(v[277],[v[278],v[279],v[280]],[v[278],v[279],v[280],v[282],v[283],v[285],v[286],v[287]]))],'string_agg',''),v[288],i1,'_typed GROUP BY sm_feature, sm_worded
 ),
-',if(v1[1],concat(v[261],i1,'_words AS (
+',if(v1[1],concat(v[272],i1,'_words AS (
 ',list_aggr([concat(if((i2=1),'','UNION ALL '),'SELECT sm_text AS sm_text,
-',v1[2],v[216],'
+',v1[2],v[227],'
 FROM (
-SELECT ',v1[3],'p.*, CASE',list_aggr([concat(v[204],x3[(-1)][1],v[205],list_aggr([concat('
-WHEN ',x4[1],' THEN ',if(x4[5],concat(v[220],x4[1],v[221],x4[1],v[222],x4[1],v[223],v[74],'sm_x',x4[1],v[195],x4[1],v[196],x4[1],v[224],x4[1],' AS VARCHAR) END'),concat(v[191],x4[1],' AS VARCHAR)'))) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[207])]],'string_agg',''),' END AS sm_text
+SELECT ',v1[3],'p.*, CASE',list_aggr([concat(v[214],x3[(-1)][1],v[215],list_aggr([concat('
+WHEN ',x4[1],' THEN ',if(x4[5],concat(v[231],x4[1],v[232],x4[1],v[233],x4[1],v[234],v[74],'sm_x',x4[1],v[205],x4[1],v[206],x4[1],v[235],x4[1],' AS VARCHAR) END'),concat(v[201],x4[1],' AS VARCHAR)'))) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[217])]],'string_agg',''),' END AS sm_text
 FROM ',x1[1],'
-CROSS JOIN (FROM ',x1[4],' WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND ',v[210],v1[2],v[217]) for x2,i2 in v1[4]],'string_agg',''),'),
-'),''),v[261],i1,' AS (
+CROSS JOIN (FROM ',x1[4],' WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND ',v[221],v1[2],v[228]) for x2,i2 in v1[4]],'string_agg',''),'),
+'),''),v[272],i1,' AS (
 ',if(v1[1],concat(list_aggr([concat(if((i2=1),'','UNION ALL '),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) THEN sm_missing
-',v[278],'ELSE ',v[279],'sm_numbers, sm_number),',if(v[187],concat(' sm_ranges + ',v[201],','),''),'
-CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((v[188]-1)<=9),concat('
-',v[280],'5',v[281],'7',v[281],'8] THEN ',v[280],v[159],'ELSE 7 END ELSE ',v[280],'6] THEN 6 ELSE 5 ',v[282],'2',v[281],'3] THEN ',v[280],v[161],v[283],'END'),concat('CASE WHEN sm_edges[16] IS NULL THEN 
-',v[280],'8',v[281],'12',v[281],'14] THEN ',v[280],v[163],v[280],v[164],v[282],'10] THEN ',v[280],v[165],v[280],v[159],v[282],'4',v[281],'6] THEN ',v[280],v[166],v[280],'5] THEN 5 ELSE 4 ',v[282],'2] THEN ',v[280],'3] THEN 3 ',v[283],'END END
-ELSE ',v[167],v[280],v[168])),' END) END AS slot,
-',v1[2],v[216],'
+',v[289],'ELSE ',v[290],'sm_numbers, sm_number),',if(v[197],concat(' sm_ranges + ',v[211],','),''),'
+CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((v[198]-1)<=9),concat('
+',v[291],'5',v[292],'7',v[292],'8] THEN ',v[291],v[159],'ELSE 7 END ELSE ',v[291],'6] THEN 6 ELSE 5 ',v[160],v[291],'2',v[292],'3] THEN ',v[291],v[161],v[291],'1] ',v[162],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[291],'16',v[292],'24',v[292],'28',v[292],'30] THEN ',v[291],v[163],v[291],v[164],v[160],v[291],'26] THEN ',v[291],v[165],v[291],v[166],v[291],'20',v[292],'22] THEN ',v[291],v[167],v[291],v[168],v[160],v[291],'18] THEN ',v[291],v[169],v[291],v[170],v[291],'8',v[292],'12',v[292],'14] THEN ',v[291],v[171],v[291],v[172],v[160],v[291],'10] THEN ',v[291],v[173],v[291],v[159],v[160],v[291],'4',v[292],'6] THEN ',v[291],v[174],v[291],'5] THEN 5 ELSE 4 ',v[160],v[291],'2] THEN ',v[291],v[175],v[291],v[177],v[291],v[178])),' END) END AS slot,
+',v1[2],v[227],'
 FROM (
-SELECT ',v1[3],'p.*, CASE',list_aggr([concat(v[204],x3[(-1)][1],v[205],list_aggr([concat('
-WHEN ',x4[1],' THEN ',v[93],'sm_x',x4[1],v[94],v[191],x4[1],v[192],x4[1],v[193],x4[1],v[194],v[74],'sm_x',x4[1],v[195],x4[1],v[196],x4[1],v[206]) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[207])]],'string_agg',''),' END AS sm_number
-FROM ',x1[1],'
-CROSS JOIN (FROM sm_counts_tallies',i1,'_lookups WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND NOT ',v[210],v1[2],v[217]) for x2,i2 in v1[4]],'string_agg','')),''),if(v1[1],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
-',v[278],'ELSE ',v[279],'sm_texts, sm_text),',if(v[266],'',concat('
-CASE WHEN sm_loose = 1 AND abs(',v[284],'END) < 9e15
-THEN ',v[279],'sm_numbers, ',v[284],'END),
-CASE WHEN sm_ranges > 0 THEN 1 + ',v[167],v[67],v[284],'END >= sm_edges[',v[168],')
+SELECT ',v1[3],'p.*, coalesce(CASE',list_aggr([concat(v[214],x3[(-1)][1],v[215],list_aggr([concat('
+WHEN ',x4[1],' THEN ',v[93],'sm_x',x4[1],v[94],v[201],x4[1],v[202],x4[1],v[203],x4[1],v[204],v[74],'sm_x',x4[1],v[205],x4[1],v[206],x4[1],v[216]) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[217])]],'string_agg',''),v[218],x1[1],'
+CROSS JOIN (FROM sm_counts_tallies',i1,'_lookups WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND NOT ',v[221],v1[2],v[228]) for x2,i2 in v1[4]],'string_agg','')),''),if(v1[1],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
+',v[289],'ELSE ',v[290],'sm_texts, sm_text),',if(v[277],'',concat('
+CASE WHEN sm_loose = 1 AND abs(',v[293],'END) < 9e15
+THEN ',v[290],'sm_numbers, ',v[293],'END),
+CASE WHEN sm_ranges > 0 THEN 1 + ',v[176],v[67],v[293],'END >= sm_edges[',v[178],')
 WHEN sm_ranges > 0 ',v[92],'sm_name || '', such as "'' || sm_text
-|| ''", but its bins are ranges. Cast it to their type.'') END,')),' sm_other) END AS slot, ',v1[5],v[218],v[154],v[277],i1,'_words JOIN sm_counts_tallies',i1,'_lookups USING (sm_feature) GROUP BY ALL
+|| ''", but its bins are ranges. Cast it to their type.'') END,')),' sm_other) END AS slot, ',v1[5],v[229],v[154],v[288],i1,'_words JOIN sm_counts_tallies',i1,'_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
-sm_counts_totals',i1,' ',v[124],v1[5],v[127],v[125],'sm_bad), 0) AS bads',v[125],v[285],'sm_bad), 0) AS bads_q',v[125],v[286],'goods',v[125],v[285],v[286],'goods_q
+sm_counts_totals',i1,' ',v[124],v1[5],v[127],v[125],'sm_bad), 0) AS bads',v[125],v[294],'sm_bad), 0) AS bads_q',v[125],v[295],'goods',v[125],v[294],v[295],'goods_q
 FROM ',x1[1],list_aggr([concat(if((i2=1),v[130],', '),x2) for x2,i2 in x1[2][4]],'string_agg',''),'
 ),
-') for v1 in [row((len(v1[1])>0),list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg',''),list_aggr([concat(x2,', ') for x2 in (x1[2][4]||['sm_weight','sm_bad'])],'string_agg',''),[v1[1][if(x2<0,x2,x2+1):if((x2+v1[2])<0,(x2+v1[2])-1,(x2+v1[2]))] for x2 in range(0,len(x1[3]),greatest(v1[2],1))],list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg','')) for v1 in [row([row(x2[1],x2[2],x2[3],x2[4],x2[5]) for x2 in x1[3]],(try_cast(floor(len(x1[3])/16) AS INT8)+2))]]][1] for x1,i1 in v[62]],'string_agg',''),'sm_counts_joined ',v[124],list_aggr([concat('t1.',x1,', ') for x1 in v[287]],'string_agg',''),'b.sm_feature, feature, expression, b.slot, bin, kind, lower, upper, value, coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if(v[53],' sm_merged,',''),'
+') for v1 in [row((len(v1[1])>0),list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg',''),list_aggr([concat(x2,', ') for x2 in (x1[2][4]||['sm_weight','sm_bad'])],'string_agg',''),[v1[1][if(x2<0,x2,x2+1):if((x2+v1[2])<0,(x2+v1[2])-1,(x2+v1[2]))] for x2 in range(0,len(x1[3]),greatest(v1[2],1))],list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg','')) for v1 in [row([row(x2[1],x2[2],x2[3],x2[4],x2[5]) for x2 in x1[3]],(try_cast(floor(len(x1[3])/16) AS INT8)+2))]]][1] for x1,i1 in v[62]],'string_agg',''),'sm_counts_joined ',v[124],list_aggr([concat('t1.',x1,', ') for x1 in v[296]],'string_agg',''),'b.sm_feature, feature, expression, b.slot, bin, kind, lower, upper, value, coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if(v[53],' sm_merged,',''),'
 ',list_aggr([concat('coalesce(c',i1,'.bads, 0) AS ',if((i1=1),'','reference_'),'bads, coalesce(t',i1,'.bads, 0) AS all_',if((i1=1),'','reference_'),'bads,
 coalesce(t',i1,'.bads_q, 0) AS all_',if((i1=1),'','reference_'),'bads_q,
 coalesce(c',i1,'.goods, 0) AS ',if((i1=1),'','reference_'),'goods, coalesce(t',i1,'.goods, 0) AS all_',if((i1=1),'','reference_'),'goods,
 coalesce(t',i1,'.goods_q, 0) AS all_',if((i1=1),'','reference_'),'goods_q,
 ') for x1,i1 in v[62]],'string_agg',''),'t1.excluded
-FROM sm_counts_totals1 AS t1 CROSS JOIN sm_counts_bins AS b JOIN ',v[180],v[264],list_aggr([concat(if((i1=1),'',concat('LEFT JOIN sm_counts_totals2 AS t2 ON ',if((len(x1[2][4])>0),'','TRUE'),list_aggr([concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'t2.',x2,v[288],x2) for x2,i2 in x1[2][4]],'string_agg',''),'
+FROM sm_counts_totals1 AS t1 CROSS JOIN sm_counts_bins AS b JOIN ',v[190],v[275],list_aggr([concat(if((i1=1),'',concat('LEFT JOIN sm_counts_totals2 AS t2 ON ',if((len(x1[2][4])>0),'','TRUE'),list_aggr([concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'t2.',x2,v[297],x2) for x2,i2 in x1[2][4]],'string_agg',''),'
 ')),'LEFT JOIN sm_counts_tallies',i1,' AS c',i1,' ON c',i1,'.sm_feature = b.sm_feature AND c',i1,'.slot = b.slot',list_aggr([concat('
-AND c',i1,'.',x2,v[288],x2) for x2 in x1[2][4]],'string_agg',''),'
+AND c',i1,'.',x2,v[297],x2) for x2 in x1[2][4]],'string_agg',''),'
 ') for x1,i1 in v[62]],'string_agg',''),'),
-sm_counts_summed ',v[129],'sum(',list_aggr(flatten([[concat(x1,'bads'),concat(x1,'goods')] for x1 in v[289]]),'string_agg',' + '),v[214],list_aggr([concat(', ',x1) for x1 in v[287]],'string_agg',''),') AS sm_seen
+sm_counts_summed ',v[129],'sum(',list_aggr(flatten([[concat(x1,'bads'),concat(x1,'goods')] for x1 in v[298]]),'string_agg',' + '),v[225],list_aggr([concat(', ',x1) for x1 in v[296]],'string_agg',''),') AS sm_seen
 FROM sm_counts_joined
 ),
 sm_counts ',v[124],'* FROM sm_counts_summed
-WHERE ',v[146],'abs(sm_seen - ',list_aggr(flatten([[concat('all_',x1,'bads'),concat('all_',x1,'goods')] for x1 in v[289]]),'string_agg',' - '),') <= sm_seen * 1e-9',v[147],'sm_seen ',v[148],'0
+WHERE ',v[146],'abs(sm_seen - ',list_aggr(flatten([[concat('all_',x1,'bads'),concat('all_',x1,'goods')] for x1 in v[298]]),'string_agg',' - '),') <= sm_seen * 1e-9',v[147],'sm_seen ',v[148],'0
 ),
 sm_pooled_sizes ',v[129],'CASE WHEN all_bads > 0 AND all_goods > 0 THEN all_bads * all_bads / nullif(all_bads_q, 0) END AS bad_size,
 all_goods * all_goods / nullif(all_goods_q, 0) AS good_size,
 (bads) / nullif(all_bads, 0) AS bad_share, (goods) / nullif(all_goods, 0) AS good_share,
-max(slot',v[214],v[290],') AS slots
+max(slot',v[225],v[299],') AS slots
 FROM sm_counts
 ),
-sm_pooled_bands ',v[129],'bad_size * good_size / ',v[291],'AS pooled_information,
-bad_size * good_size / greatest(bad_size + good_size - 1, ',v[291],'/ 2) AS spread,
-(bad_size * bad_share + good_size * good_share) / ',v[291],'AS share
+sm_pooled_bands ',v[129],'bad_size * good_size / ',v[300],'AS pooled_information,
+bad_size * good_size / greatest(bad_size + good_size - 1, ',v[300],'/ 2) AS spread,
+(bad_size * bad_share + good_size * good_share) / ',v[300],'AS share
 FROM sm_pooled_sizes
 ),
-sm_pooled_loadings ',v[129],'sum(pooled_information * (bad_share - good_share)',v[214],', slot',v[290],')
-/ nullif(sqrt',v[292],v[290],')), 0) AS z,
-share * sqrt(spread / nullif',v[292],v[290],'), 0)) AS loading
+sm_pooled_loadings ',v[129],'sum(pooled_information * (bad_share - good_share)',v[225],', slot',v[299],')
+/ nullif(sqrt',v[301],v[299],')), 0) AS z,
+share * sqrt(spread / nullif',v[301],v[299],'), 0)) AS loading
 FROM sm_pooled_bands
 ),
-sm_pooled_partners ',v[129],'max(',v[293],'z END',v[214],', sm_band, i',v[290],') AS other_z,
-max(',v[293],'loading END',v[214],', sm_band, i',v[290],') AS other_loading
-FROM sm_pooled_loadings ',v[241],'slots)) AS counted (i)
+sm_pooled_partners ',v[129],'max(',v[302],'z END',v[225],', sm_band, i',v[299],') AS other_z,
+max(',v[302],'loading END',v[225],', sm_band, i',v[299],') AS other_loading
+FROM sm_pooled_loadings ',v[252],'slots)) AS counted (i)
 ),
-sm_pooled_covariances ',v[124],v[294],'slot, i, max(z) AS z, max(other_z) AS other_z,
-',v[293],'1 ELSE 0 END - sum(loading * other_loading) AS m,
+sm_pooled_covariances ',v[124],v[303],'slot, i, max(z) AS z, max(other_z) AS other_z,
+',v[302],'1 ELSE 0 END - sum(loading * other_loading) AS m,
 ',v[154],', sum(all_bads) AS all_bads,
 sum(all_goods) AS all_goods, sum(all_bads_q) AS all_bads_q, sum(all_goods_q) AS all_goods_q,
-sum',v[295],list_aggr(v[296][1],'string_agg',''),'
+sum',v[304],list_aggr(v[305][1],'string_agg',''),'
 FROM sm_pooled_partners',list_aggr(v[132][3],'string_agg',''),'
 ),
-sm_pooled ',v[124],v[294],'slot, max(z * z) AS evidence, sum(z * m * other_z) AS curvature,
-sum(',v[293],'m END) AS trace, sum(m * m) AS squares',list_aggr(v[296][2],'string_agg',''),'
+sm_pooled ',v[124],v[303],'slot, max(z * z) AS evidence, sum(z * m * other_z) AS curvature,
+sum(',v[302],'m END) AS trace, sum(m * m) AS squares',list_aggr(v[305][2],'string_agg',''),'
 FROM sm_pooled_covariances',list_aggr(v[132][4],'string_agg',''),'
 ),
 sm_compared ',v[124],v[120],'sm_feature, slot AS bin, kind, evidence, curvature, trace, squares, pooled_information, 0 AS excluded, i AS comparison,
-CASE i',list_aggr(v[297][1],'string_agg',''),' END AS one,
-CASE i',list_aggr(v[297][2],'string_agg',''),' END AS all_one,
-CASE i',list_aggr(v[297][3],'string_agg',''),' END AS all_one_q,
-CASE i',list_aggr(v[298][1],'string_agg',''),' END AS two,
-CASE i',list_aggr(v[298][2],'string_agg',''),' END AS all_two,
-CASE i',list_aggr(v[298][3],'string_agg',''),' END AS all_two_q
-FROM sm_pooled ',v[255],if(v[46],'1','3'),v[256],'comparisons
+CASE i',list_aggr(v[306][1],'string_agg',''),' END AS one,
+CASE i',list_aggr(v[306][2],'string_agg',''),' END AS all_one,
+CASE i',list_aggr(v[306][3],'string_agg',''),' END AS all_one_q,
+CASE i',list_aggr(v[307][1],'string_agg',''),' END AS two,
+CASE i',list_aggr(v[307][2],'string_agg',''),' END AS all_two,
+CASE i',list_aggr(v[307][3],'string_agg',''),' END AS all_two_q
+FROM sm_pooled ',v[266],if(v[46],'1','3'),v[267],'comparisons
 ),
-sm_parts_masses ',v[129],'sum(one',v[214],', bin',v[299],') AS first_mass,
-sum(two',v[214],', bin',v[299],') AS second_mass
+sm_parts_masses ',v[129],'sum(one',v[225],', bin',v[308],') AS first_mass,
+sum(two',v[225],', bin',v[308],') AS second_mass
 FROM sm_compared
 ),
 sm_parts_shares ',v[124],'*,
@@ -13079,101 +13119,101 @@ FROM sm_parts_shares
 sm_parts ',v[129],'CASE WHEN all_one > 0 AND all_two > 0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
 FROM sm_parts_ratios
 ),
-sm_sums ',v[124],v[120],'sm_feature, max',v[295],',
-1 - ',v[300],'1 AND kind = ''missing'' THEN one + two ELSE 0 END)
-/ nullif(max(CASE WHEN comparison = 1 THEN all_one + all_two END), 0) AS coverage',v[301],'part END) AS iv,
-',v[300],'2 THEN part END) AS holdout_iv,
-',v[300],'3 THEN part END) AS psi',v[301],'evidence END) AS evidence',v[301],'curvature END) AS curvature',v[301],'trace END) AS trace',v[301],'squares END) AS squares
+sm_sums ',v[124],v[120],'sm_feature, max',v[304],',
+1 - ',v[309],'1 AND kind = ''missing'' THEN one + two ELSE 0 END)
+/ nullif(max(CASE WHEN comparison = 1 THEN all_one + all_two END), 0) AS coverage',v[310],'part END) AS iv,
+',v[309],'2 THEN part END) AS holdout_iv,
+',v[309],'3 THEN part END) AS psi',v[310],'evidence END) AS evidence',v[310],'curvature END) AS curvature',v[310],'trace END) AS trace',v[310],'squares END) AS squares
 FROM sm_parts',list_aggr(v[132][5],'string_agg',''),'
 ),
-sm_residuals ',v[129],v[302],'coalesce(evidence * evidence / nullif(curvature, 0), 0) ELSE 0 END / pooled_information AS residual_iv',v[303],'/ pooled_information AS noise_iv',v[303],'AS freedom,
-',v[302],'evidence * trace / squares WHEN pooled_information > 0 THEN 0 END AS chi_square
+sm_residuals ',v[129],v[311],'coalesce(evidence * evidence / nullif(curvature, 0), 0) ELSE 0 END / pooled_information AS residual_iv',v[312],'/ pooled_information AS noise_iv',v[312],'AS freedom,
+',v[311],'evidence * trace / squares WHEN pooled_information > 0 THEN 0 END AS chi_square
 FROM sm_sums
 ),
-sm_tested_arguments ',v[124],v[304],',
+sm_tested_arguments ',v[124],v[313],',
 CAST(floor((i - 1) / 297e0) AS INTEGER) AS tail_test, mod(i, 3) AS tail_leg, (mod(i, 297) - mod(i, 3) - 123) / CAST(36 AS DOUBLE) AS tail_u,
 CAST(CAST(greatest(freedom, 1) AS DOUBLE) / 2 AS DOUBLE) AS tail_a,
 CAST(1e25 AS DOUBLE) AS tail_b,
 CAST((chi_square) / 2e25 AS DOUBLE) AS tail_odds
-FROM sm_residuals ',v[255],'297',v[256],'nodes
+FROM sm_residuals ',v[266],'297',v[267],'nodes
 ),
-sm_tested_shapes ',v[124],v[304],',
+sm_tested_shapes ',v[124],v[313],',
 tail_test, tail_leg, least(tail_a, tail_b) AS tail_a, greatest(tail_a, tail_b) AS tail_b, tail_a <= tail_b AS tail_upright,
-exp(tail_u - exp(-tail_u)) AS tail_node, 1 + exp(-tail_u) AS tail_step',v[305],'sqrt(1 / tail_a + 1 / tail_b) END AS tail_width',v[305],'CASE WHEN tail_a <= tail_b THEN 1 ELSE -1 END
+exp(tail_u - exp(-tail_u)) AS tail_node, 1 + exp(-tail_u) AS tail_step',v[314],'sqrt(1 / tail_a + 1 / tail_b) END AS tail_width',v[314],'CASE WHEN tail_a <= tail_b THEN 1 ELSE -1 END
 * ln(CASE WHEN tail_odds < 1e-100 THEN 1e-100 WHEN tail_odds > 1e100 THEN 1e100 ELSE tail_odds END * (tail_b / tail_a)) END AS tail_point
 FROM sm_tested_arguments
 ),
-sm_tested_reach ',v[129],'tail_node / (1 / tail_width + ',v[306],'0 AND tail_width > 0
+sm_tested_reach ',v[129],'tail_node / (1 / tail_width + ',v[315],'0 AND tail_width > 0
 THEN abs(tail_a - (tail_a + tail_b) / (1 + tail_b / tail_a * exp(-tail_point))) ELSE 0 END) AS tail_reach
 FROM sm_tested_shapes
 ),
-sm_tested_nodes ',v[129],'greatest(-400, least(400, ',v[306],'0 THEN tail_point ELSE 0 END
-+ ',v[306],'1 OR (tail_leg = 0 AND tail_point < 0) THEN -tail_reach ELSE tail_reach END)) AS tail_at
+sm_tested_nodes ',v[129],'greatest(-400, least(400, ',v[315],'0 THEN tail_point ELSE 0 END
++ ',v[315],'1 OR (tail_leg = 0 AND tail_point < 0) THEN -tail_reach ELSE tail_reach END)) AS tail_at
 FROM sm_tested_reach
 ),
 sm_tested_growth ',v[129],'CASE WHEN tail_width > 0 THEN tail_a / (tail_a + tail_b) END * ',v[123],'tail_at) >= 0.03 THEN exp(tail_at) - 1
-ELSE tail_at ',v[307],'2 ',v[307],'3 ',v[307],'4 ',v[307],'5 * 
-(1 + tail_at / 6 ',v[307],'7 ',v[307],'8))))))) END AS tail_y
+ELSE tail_at ',v[316],'2 ',v[316],'3 ',v[316],'4 ',v[316],'5 * 
+(1 + tail_at / 6 ',v[316],'7 ',v[316],'8))))))) END AS tail_y
 FROM sm_tested_nodes
 ),
 sm_tested_heights ',v[129],'tail_a * tail_at - (tail_a + tail_b) * ',v[123],'tail_y) >= 0.03 THEN ln(1 + tail_y) ELSE tail_y / 2520 * (2520 - tail_y * (1260
 - tail_y * (840 - tail_y * (630 - tail_y * (504 - tail_y * (420 - tail_y * (360 - tail_y * (315 - tail_y * (280 - tail_y * 252))))))))) END AS tail_log
 FROM sm_tested_growth
 ),
-sm_tested_areas ',v[124],v[304],',
+sm_tested_areas ',v[124],v[313],',
 tail_test, (tail_point >= 0) = tail_upright AS tail_outer,
-sum(',v[306],'0 THEN tail_reach * tail_step * CASE WHEN tail_log > -500 THEN exp(tail_log) ELSE 0 END END)
+sum(',v[315],'0 THEN tail_reach * tail_step * CASE WHEN tail_log > -500 THEN exp(tail_log) ELSE 0 END END)
 / sum(CASE WHEN tail_leg > 0 AND tail_log > -500 THEN tail_reach * tail_step * exp(tail_log) END) AS tail_share
 FROM sm_tested_heights
-GROUP BY ',v[304],',
+GROUP BY ',v[313],',
 tail_test, (tail_point >= 0) = tail_upright
 ),
-sm_tested ',v[124],v[304],',
+sm_tested ',v[124],v[313],',
 max(CASE WHEN tail_test <> 0 THEN NULL WHEN tail_outer THEN tail_share ELSE 1 - tail_share END) AS p_value
 FROM sm_tested_areas
-GROUP BY ',v[304],'
+GROUP BY ',v[313],'
 ),
-sm_closest_values AS NOT ',v[102],v[120],'sm_score AS sm_v',v[308],',
+sm_closest_values AS NOT ',v[102],v[120],'sm_score AS sm_v',v[317],',
 ',list_aggr([[concat(if(v1[2],concat(v[146],v[96],v[74],'sm_x',x1[1],v[69],'sm_x',x1[1],' ',v[98],v[74],'sm_x',x1[1],v[69],'sm_x',x1[1],' AS DOUBLE) END) THEN ',v[74],'sm_x',x1[1],v[69],'sm_x',x1[1],' ',v[99],list_aggr([concat(if((i2=1),'',', '),if((x2[3] ISNULL),v[73],if((((fmod(x2[3],1)=0) AND (x2[3]<1e+15)) AND (x2[3]>(-1e+15))),concat(try_cast(trunc(x2[3]) AS INT8)),concat(v[74],'sm_x',x1[1],v[76],x2[3],v[77],x2[3],v[78],v[79],'CAST(''',x2[3],v[80])))) for x2,i2 in v1[1]],'string_agg',''),'),
 ',v[82],'(sm_x',x1[1],' ',v[100],list_aggr([concat(if((i2=1),'',', '),if(((NOT (x2[3] ISNULL)) AND (x2[3]=1)),v[85],if(((NOT (x2[3] ISNULL)) AND (x2[3]=0)),v[86],concat(v[87],replace(x2[2],'''',''''''),'''))')))) for x2,i2 in v1[1]],'string_agg',''),'))
-THEN '),''),if(x1[5],'CAST(NULL AS DOUBLE)',concat(v[74],'sm_x',x1[1],') IN (''FLOAT'', ''DOUBLE'') THEN ',v[96],v[191],x1[1],' ',v[90],'sm_x',x1[1],' AS DOUBLE)) THEN CAST(sm_x',x1[1],' AS DOUBLE) END
-WHEN regexp_matches(typeof(sm_x',x1[1],')',v[171],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN ',v[93],'sm_x',x1[1],v[94],v[191],x1[1],v[192],x1[1],v[193],x1[1],v[194],v[74],'sm_x',x1[1],v[195],x1[1],v[196],x1[1],' AS TIMESTAMP)) END END END')),if(v1[2],' END',''),' AS sm_v',x1[1],',
-') for v1 in [row(v1[1],(len(v1[1])>0)) for v1 in [row(flatten([if(((x2[1] ISNULL) OR (x2[1]=x1[2])),[row(x2[1],x2[2],x2[3])],[]) for x2 in if(("special" ISNULL),[],if(v[34],[row(x2[1],x2[2],x2[3]) for x2 in v[35]],[row(NULL,x2[1],x2[2]) for x2 in v[36]]))]))]]][1] for x1 in v[309]],'string_agg',''),'sm_weight, sm_bad
+THEN '),''),if(x1[5],'CAST(NULL AS DOUBLE)',concat(v[74],'sm_x',x1[1],') IN (''FLOAT'', ''DOUBLE'') THEN ',v[96],v[201],x1[1],' ',v[90],'sm_x',x1[1],' AS DOUBLE)) THEN CAST(sm_x',x1[1],' AS DOUBLE) END
+WHEN regexp_matches(typeof(sm_x',x1[1],')',v[181],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN ',v[93],'sm_x',x1[1],v[94],v[201],x1[1],v[202],x1[1],v[203],x1[1],v[204],v[74],'sm_x',x1[1],v[205],x1[1],v[206],x1[1],' AS TIMESTAMP)) END END END')),if(v1[2],' END',''),' AS sm_v',x1[1],',
+') for v1 in [row(v1[1],(len(v1[1])>0)) for v1 in [row(flatten([if(((x2[1] ISNULL) OR (x2[1]=x1[2])),[row(x2[1],x2[2],x2[3])],[]) for x2 in if(("special" ISNULL),[],if(v[34],[row(x2[1],x2[2],x2[3]) for x2 in v[35]],[row(NULL,x2[1],x2[2]) for x2 in v[36]]))]))]]][1] for x1 in v[318]],'string_agg',''),'sm_weight, sm_bad
 FROM sm_rows
 ),
 sm_closest_features AS (
-',if(v[310],concat(v[170],v[171],v[172],list_aggr([concat(if((i1=1),'',','),'
-row(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[311]],'string_agg',''),v[175],'sm_rows ON FALSE)
-'),concat(v[176],list_aggr([concat(if((i1=1),'',',
-'),'(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[311]],'string_agg',''),v[177])),'),
+',if(v[319],concat(v[180],v[181],v[182],list_aggr([concat(if((i1=1),'',','),'
+row(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[320]],'string_agg',''),v[185],'sm_rows ON FALSE)
+'),concat(v[186],list_aggr([concat(if((i1=1),'',',
+'),'(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[320]],'string_agg',''),v[187])),'),
 sm_closest_pairs ',v[124],'sm_feature AS sm_first, ',v[47],' + i AS sm_second
-FROM sm_closest_features ',v[255],(v[308]-v[47]),v[256],'held
+FROM sm_closest_features ',v[266],(v[317]-v[47]),v[267],'held
 WHERE sm_feature <= ',v[47],' AND NOT sm_worded
 ),
-sm_closest_pair_picked AS NOT ',v[102],v[312],'sm_bad,
+sm_closest_pair_picked AS NOT ',v[102],v[321],'sm_bad,
 CASE',list_aggr([concat('
 WHEN sm_first <= ',x1[if((len(x1)-1)<0,(len(x1)-1),(len(x1)-1)+1)],' THEN CASE sm_first',list_aggr([concat(if((i2=5),'
-',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[308]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[308]+1)))+1))),v[207])]],'string_agg',''),' END AS a,
+',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[317]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[317]+1)))+1))),v[217])]],'string_agg',''),' END AS a,
 CASE',list_aggr([concat('
 WHEN sm_second <= ',x1[if((len(x1)-1)<0,(len(x1)-1),(len(x1)-1)+1)],' THEN CASE sm_second',list_aggr([concat(if((i2=5),'
-',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[308]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[308]+1)))+1))),v[207])]],'string_agg',''),' END AS b
+',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[317]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[317]+1)))+1))),v[217])]],'string_agg',''),' END AS b
 FROM sm_closest_values CROSS JOIN sm_closest_pairs
 ),
-sm_closest_pair_paired AS NOT ',v[102],v[312],v[67],v[313],'AND b ',v[121],'0 END AS sm_bad,
-CASE WHEN sm_bad IS NOT NULL AND b ',v[121],'a END AS a, CASE WHEN ',v[313],'THEN b END AS b
+sm_closest_pair_paired AS NOT ',v[102],v[321],v[67],v[322],'AND b ',v[121],'0 END AS sm_bad,
+CASE WHEN sm_bad IS NOT NULL AND b ',v[121],'a END AS a, CASE WHEN ',v[322],'THEN b END AS b
 FROM sm_closest_pair_picked
 ),
-sm_closest_pair_centres ',v[124],v[314],',
-sum(abs(sm_weight) * ',v[123],'a',v[233],'a END) / sum(CASE WHEN ',v[123],'a',v[233],'a ',v[315],'centre_a,
-sum(abs(sm_weight) * ',v[123],'b',v[233],'b END) / sum(CASE WHEN ',v[123],'b',v[233],'b ',v[315],'centre_b
-FROM sm_closest_pair_paired',v[316],'
+sm_closest_pair_centres ',v[124],v[323],',
+sum(abs(sm_weight) * ',v[123],'a',v[244],'a END) / sum(CASE WHEN ',v[123],'a',v[244],'a ',v[324],'centre_a,
+sum(abs(sm_weight) * ',v[123],'b',v[244],'b END) / sum(CASE WHEN ',v[123],'b',v[244],'b ',v[324],'centre_b
+FROM sm_closest_pair_paired',v[325],'
 ),
 sm_closest_pair_centred ',v[124],'r.*, a - coalesce(centre_a, 0) AS x, b - coalesce(centre_b, 0) AS y
 FROM sm_closest_pair_paired AS r
-LEFT JOIN sm_closest_pair_centres AS c ON c.sm_first = r.sm_first AND c.sm_second = r.sm_second',list_aggr(v[317][1],'string_agg',''),'
+LEFT JOIN sm_closest_pair_centres AS c ON c.sm_first = r.sm_first AND c.sm_second = r.sm_second',list_aggr(v[326][1],'string_agg',''),'
 ),
-sm_closest_pair_sums ',v[124],v[314],v[125],v[286],'n',v[125],if(v[14],'','sm_weight * '),v[286],'n_q',v[318],'x) AS x',v[318],'y) AS y',v[318],'x * x) AS xx',v[318],'y * y) AS yy',v[318],'x * y) AS xy
-FROM sm_closest_pair_centred',v[316],'
+sm_closest_pair_sums ',v[124],v[323],v[125],v[295],'n',v[125],if(v[14],'','sm_weight * '),v[295],'n_q',v[327],'x) AS x',v[327],'y) AS y',v[327],'x * x) AS xx',v[327],'y * y) AS yy',v[327],'x * y) AS xy
+FROM sm_closest_pair_centred',v[325],'
 ),
 sm_closest_pair ',v[124],list_aggr(v[119][5],'string_agg',''),'n, n * n / nullif(n_q, 0) AS size,
 CASE WHEN (xx - x * x / nullif(n, 0)) > xx * 1e-9 AND (yy - y * y / nullif(n, 0)) > yy * 1e-9
@@ -13190,7 +13230,7 @@ WHERE abs(pearson) < 2
 sm_result ',v[124],list_aggr([concat('t.',x1,', ') for x1 in v[59]],'string_agg',''),'f.sm_feature, f.feature, coverage, iv, holdout_iv, psi, residual_iv, noise_iv,
 residual_iv - noise_iv AS net_iv, p_value, closest, correlation
 FROM sm_closest_features AS f ',if(v[122],'JOIN','LEFT JOIN'),' sm_tested AS t ON t.sm_feature = f.sm_feature
-LEFT JOIN sm_closest AS c ON c.choice = 1 AND c.sm_first = t.sm_feature',list_aggr(v[317][2],'string_agg',''),'
+LEFT JOIN sm_closest AS c ON c.choice = 1 AND c.sm_first = t.sm_feature',list_aggr(v[326][2],'string_agg',''),'
 WHERE f.sm_feature <= ',v[47],'
 )
 SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['feature','coverage','iv','holdout_iv','psi','closest','correlation','residual_iv','noise_iv','net_iv','p_value'],lower(x1)),'_group','')),'"','""'),'",
@@ -13198,7 +13238,7 @@ SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['fea
 psi, closest, correlation, residual_iv,
 noise_iv, net_iv, p_value
 FROM sm_result
-',if((len(if(v[319],v[42],[v[320],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[42]],'string_agg',''),if(v[319],', ',''),v[320],', sm_feature
+',if((len(if(v[328],v[42],[v[329],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[42]],'string_agg',''),if(v[328],', ',''),v[329],', sm_feature
 '),''))) for v in [row(v[1],try_cast(v[1] AS INT8),'sqlmetrics: bands is ','. Give a whole number.',v[2],'sqlmetrics: bins is ',v[3],try_cast(v[3] AS INT8),'sqlmetrics: max_categories is ',try_cast("min_share"::TEXT AS DOUBLE),'sqlmetrics: min_share is ',try_cast("zero_count"::TEXT AS DOUBLE),'sqlmetrics: zero_count is ',v[4],v[5],'. Give it in quotes, as text.',v[6],v[7],'. Give a whole number from 1 to 1,000.',v[8],v[9],v[10],v[11],v[12],((v[12]<0) OR (v[12]>100)),'. Give each once.',v[13],'sqlmetrics: method is "','". Use one of: quantile, width, monotone',v[14],v[15],v[16],'", which is not among the features. Correct it or leave it out.',v[17],v[18],v[19],v[20],v[21],(len(v[21])>0),v[22],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[22]]],v[23],v[24],((v[24]<0) OR (v[24]>2000)),(len(list_filter(v[23],lambda x1,i1:(list_position(v[23],v[23][i1])=i1)))<v[24]),v[25],v[26],((v[26]<1) OR (v[26]>2000)),(NOT list_has(v[14],v[16])),v[27],v[28],(v[13]='optimal'),v[29],v[30],v[31],v[32],((NOT v[30]) AND (v[8] OR (NOT v[32]))),v[33],v[34],v[36],v[37],v[38],v[40],'MATERIALIZED (
 SELECT
 ',v[41],list_aggr(v[41][1],'string_agg',''),v[42],(len(v[43])>0),v[44],v[45],concat('coalesce(CASE WHEN isfinite',concat('(',v[46],'END) OR isinf(',v[46],'END) THEN ',v[46],'END END IN (')),v[47],v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[48],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[49],v[50],v[51],x1[3],v[52],x1[3],v[53],v[54],'CAST(''',x1[3],v[55])))) for x1,i1 in v[43]],'string_agg',''),v[56],v[57],concat(v[56],v[57],'))), ''nan'') '),v[58],v[59],v[60],list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),v[58],if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),v[59],concat(v[60],replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[43]],'string_agg',''),v[61],v[62],v[63],v[64],v[65],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN ',concat('isfinite(',v[66],')'),v[68],concat(v[67],'AS sm_weight,
@@ -13226,52 +13266,50 @@ AND ',' AND ')),'r.',x2,x1[1],x2) for x2,i2 in x1[2]] for x1 in [row(v[105],v[34
 ',v[64],'''the source changed between two reads (a count became '' || CAST('),'AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = ','(SELECT passed FROM sm_banded_bins_runs_agreed)
 ',v[106],concat(') ',v[106],'sm_slice ORDER BY low ASC ',v[101]),concat('* (cum_n - n / 2',v[102],'1e-10), 0), '),'min(low) AS low, max(high) AS high','sum(bads) AS bads, sum(goods) AS goods','CAST(NULL AS DOUBLE) AS ',v[107],v[108],concat('] THEN 
-',v[108]),'9] THEN 9 ELSE 8 END ',concat('END END ELSE 
-',v[108]),'4] THEN 4 ELSE 3 END ',concat('ELSE 2 END ELSE ',v[108],'1] ',v[109]),'15] THEN 15 ELSE 14 END ELSE ','13] THEN 13 ELSE 12 ','11] THEN 11 ELSE 10 END ELSE ','7] THEN 7 ELSE 6 END ELSE ','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','found + step] THEN found + step ELSE found END, 0), 0) END',v[110],'SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+',v[108]),'9] THEN 9 ELSE 8 END ',v[109],'4] THEN 4 ELSE 3 END ELSE 2 END ELSE ',v[110],'31] THEN 31 ELSE 30 END ELSE ','29] THEN 29 ELSE 28 ','27] THEN 27 ELSE 26 END ELSE ',concat('25] THEN 25 ELSE 24 END ',v[109]),'23] THEN 23 ELSE 22 END ELSE ','21] THEN 21 ELSE 20 ','19] THEN 19 ELSE 18 END ELSE ',concat('17] THEN 17 ELSE 16 END END ',v[109]),'15] THEN 15 ELSE 14 END ELSE ','13] THEN 13 ELSE 12 ','11] THEN 11 ELSE 10 END ELSE ','7] THEN 7 ELSE 6 END ELSE ','3] THEN 3 ELSE 2 END ELSE ',v[111],concat('1] ',v[110],'END END END
+ELSE ',v[111]),'found + step] THEN found + step ELSE found END, 0), 0) END',v[112],'SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
 CASE WHEN regexp_matches(f[6]',', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^','DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
-FROM (SELECT unnest([',v[111],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
-row(',v[112]),row(',
-','(',v[112])]],']) AS f FROM (SELECT 1) LEFT JOIN ','SELECT * FROM (SELECT * FROM (VALUES ','
+FROM (SELECT unnest([',v[113],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
+row(',v[114]),row(',
+','(',v[114])]],']) AS f FROM (SELECT 1) LEFT JOIN ','SELECT * FROM (SELECT * FROM (VALUES ','
 ) AS given (sm_feature, feature, expression, sm_listed, sm_worded, sm_type, sm_single)) AS given
-',(len(v[28])>0),v[113],v[39][4],v[114],(v[115]>0),v[116],v[117],concat('abs(number',v[117],'number AS REAL',v[54],'number '),concat(v[107],'number IS NOT NULL) AS '),v[118],v[119],v[120],(len(v[120])>0),'CAST(sm_x',' AS DOUBLE)
+',(len(v[28])>0),v[115],v[39][4],v[116],(v[117]>0),v[118],v[119],concat('abs(number',v[119],'number AS REAL',v[54],'number '),concat(v[107],'number IS NOT NULL) AS '),v[120],v[121],v[122],(len(v[122])>0),'CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
-ELSE ',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[121],v[122],v[123],row('sm_bucket',concat(v[42],v[122],v[123],' - (',v[121],') * ',v[123],' - ',v[121],')) END')),v[125],if(v[118],concat('coalesce(',v[124],', ',v[125],')'),v[124]),'
+ELSE ',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[123],v[124],v[125],row('sm_bucket',concat(v[42],v[124],v[125],' - (',v[123],') * ',v[125],' - ',v[123],')) END')),v[127],if(v[120],concat('coalesce(',v[126],', ',v[127],')'),v[126]),'
 FROM (
-SELECT sm_weight, sm_bad, p.*, CASE',' WHEN sm_feature <= ',' THEN CASE sm_feature',' AS TIMESTAMP)) END END',v[126],'
-FROM sm_rows
-CROSS JOIN (FROM ',v[127],concat('sm_worded) AS p
-) AS c',v[127]),[v[120][if(x1<0,x1,x1+1):if((x1+v[128])<0,(x1+v[128])-1,(x1+v[128]))] for x1 in range(0,v[115],greatest(v[128],1))],concat('low ',v[61],'CAST(low ',v[62],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[129],concat(concat('(least(greatest(floor(sm_parts ',v[103],'sm_parts - 1)
+SELECT sm_weight, sm_bad, p.*, ',' WHEN sm_feature <= ',' THEN CASE sm_feature',' AS TIMESTAMP)) END END',v[128],' END, CAST(''NaN'' AS DOUBLE)) AS sm_number
+FROM ','FROM sm_counts_bins_pivots WHERE sm_feature ',v[129],concat('sm_worded) AS p
+) AS c',v[129]),[v[122][if(x1<0,x1,x1+1):if((x1+v[130])<0,(x1+v[130])-1,(x1+v[130]))] for x1 in range(0,v[117],greatest(v[130],1))],concat('low ',v[61],'CAST(low ',v[62],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[131],concat(concat('(least(greatest(floor(sm_parts ',v[103],'sm_parts - 1)
 <> least(greatest(floor(sm_parts * (cum_n',v[102],'1e-9), 0), sm_parts - 1)
-OR count(',v[104],'1 END'),v[129],', ordinary) <= sm_parts) '),concat('c.sm_feature',v[95],v[96]),'c.sm_feature, 1
-',v[130],if(v[114],'code, ',''),'CASE WHEN regexp_matches(typeof(sm_x','), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
+OR count(',v[104],'1 END'),v[131],', ordinary) <= sm_parts) '),concat('c.sm_feature',v[95],v[96]),'c.sm_feature, 1
+',v[132],if(v[116],'code, ',''),'CASE WHEN regexp_matches(typeof(sm_x','), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 WHEN regexp_full_match(typeof(sm_x','), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(',' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',v[131],v[132],concat(v[131],'low, n DESC
-',v[132],'UNBOUNDED FOLLOWING) '),if(v[30],'0','sm_parts'),v[133],v[134],concat(v[134],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[134],'looks IN (''whole'', ''fraction'') THEN '),concat(') < ',v[47],') THEN '),v[135],concat('AS (',v[113],'kind, value, low, high'),concat('sum(bads + goods',v[129]),concat(v[129],', candidate ORDER BY low'),', bads, goods, n_before, all_n, smallest, ',v[136],concat(v[136],'< i THEN '),'CROSS JOIN unnest(generate_series(0, ',concat('rate END',v[129],', i'),'CASE WHEN sign = 1 THEN up ELSE down END ',concat('(n_before',v[129],', sign, corner ORDER BY low), '),concat(v[129],', sign, leads ORDER BY low) '),concat('ELSE 0 END)
-',v[106],v[130]),if(v[29],', sm_merged',''),concat(v[133],'range'' AND alone AND low = high THEN '),concat('THEN -',v[47],') ELSE CASE WHEN '),concat(v[137],') '),v[138],v[139],concat(concat('floor(',v[138],'))
-* '),v[140],') + 0.5)
-/ ',v[140],')
+ELSE CAST(sm_x',v[133],v[134],concat(v[133],'low, n DESC
+',v[134],'UNBOUNDED FOLLOWING) '),if(v[30],'0','sm_parts'),v[135],v[136],concat(v[136],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[136],'looks IN (''whole'', ''fraction'') THEN '),concat(') < ',v[47],') THEN '),v[137],concat('AS (',v[115],'kind, value, low, high'),concat('sum(bads + goods',v[131]),concat(v[131],', candidate ORDER BY low'),', bads, goods, n_before, all_n, smallest, ',v[138],concat(v[138],'< i THEN '),'CROSS JOIN unnest(generate_series(0, ',concat('rate END',v[131],', i'),'CASE WHEN sign = 1 THEN up ELSE down END ',concat('(n_before',v[131],', sign, corner ORDER BY low), '),concat(v[131],', sign, leads ORDER BY low) '),concat('ELSE 0 END)
+',v[106],v[132]),if(v[29],', sm_merged',''),concat(v[135],'range'' AND alone AND low = high THEN '),concat('THEN -',v[47],') ELSE CASE WHEN '),concat(v[139],') '),v[140],v[141],concat(concat('floor(',v[140],'))
+* '),v[142],') + 0.5)
+/ ',v[142],')
 '),'floor(log10((low - below) * 0.499)','CROSS JOIN (SELECT i FROM generate_series(1, ',') AS numbers (i)) AS ',if(v[29],', 0',''),'s.sm_feature, feature, sm_type, kind, number, ',concat(v[106],'sm_feature ORDER BY
 CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN '''),''' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 END,
-','sm_counts_tallies',(len((v[40]||if(v[142],v[38][2][3],[])))>0),v[143],' AS f ON f.sm_feature = b.sm_feature
-',concat(v[116],'NOT sm_worded AND type IS NOT NULL AND abs('),v[144],row('sm_ranges',concat('count(',v[135],'1 END)')),row('sm_other','min(CASE WHEN kind IN (''other'', ''unseen'') THEN slot END)'),row('sm_missing',concat('min(',v[133],'missing'' THEN slot END)')),row('sm_texts',concat('array_agg(value ',v[145])),row('sm_edges',concat('array_agg(sm_edge ORDER BY slot',v[107],'kind = ''range'' AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[145])),row('sm_widened',concat('array_agg(',v[133],'special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[117],'sm_exact AS REAL',v[54],'sm_exact END ELSE sm_exact END ',v[145])),row('sm_name','min(CASE WHEN slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)'),row('sm_loose',concat('max',v[146],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[146],'CASE
+','sm_counts_tallies',(len((v[40]||if(v[144],v[38][2][3],[])))>0),v[145],' AS f ON f.sm_feature = b.sm_feature
+',concat(v[118],'NOT sm_worded AND type IS NOT NULL AND abs('),v[146],row('sm_ranges',concat('count(',v[137],'1 END)')),row('sm_other','min(CASE WHEN kind IN (''other'', ''unseen'') THEN slot END)'),row('sm_missing',concat('min(',v[135],'missing'' THEN slot END)')),row('sm_texts',concat('array_agg(value ',v[147])),row('sm_edges',concat('array_agg(sm_edge ORDER BY slot',v[107],'kind = ''range'' AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[147])),row('sm_widened',concat('array_agg(',v[135],'special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[119],'sm_exact AS REAL',v[54],'sm_exact END ELSE sm_exact END ',v[147])),row('sm_name','min(CASE WHEN slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)'),row('sm_loose',concat('max',v[148],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[148],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
             WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[61],'sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')),'
-FROM sm_counts_tallies',if(v[144],'',concat('WHEN sm_misfit IS NOT NULL ',v[64],'sm_name || '', but its bins are of the type ''
+FROM sm_counts_tallies',if(v[146],'',concat('WHEN sm_misfit IS NOT NULL ',v[64],'sm_name || '', but its bins are of the type ''
 || sm_misfit || ''. Cast it to that type.'')
-')),'coalesce(sm_ranges + array_position(',v[147],concat('] THEN 
-',v[147]),concat('END END ELSE 
-',v[147]),concat('ELSE 2 END ELSE ',v[147],'1] ',v[109]),concat('CASE lower(trim(sm_text',v[143],'sm_text) AS DOUBLE) '),if(v[148][7],'','sm_weight * '),'(1 - sm_bad)), 0) AS ',v[148][4],' IS NOT DISTINCT FROM t1.',['','reference_'][1:if(v[141]<0,v[141]-1,v[141])],list_aggr([concat(', ',x1) for x1 in v[34]],'string_agg',''),'(bad_size + good_size) ',concat('(sum(spread * share',v[129],', slot'),'CASE WHEN slot = i THEN ',list_aggr(v[91][3],'string_agg',''),'(pooled_information) AS pooled_information',[[concat(',',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
-',''),' max(',x2,') AS ',x2) for x2,i2 in x1[1]] for x1 in [row(v[149]),row((['bads','goods','all_bads','all_goods','all_bads_q','all_goods_q','pooled_information']||v[149]))]],[[concat(if((i2=3),'
-',''),' WHEN ',i2,' THEN ',replace(replace(x2[1],'#',x1[1]),'ds',x1[2])) for x2,i2 in x1[3]] for x1 in v[150]],[[concat(if((i2=3),'
-',''),' WHEN ',i2,' THEN ',replace(replace(x2[2],'#',x1[1]),'ds',x1[2])) for x2,i2 in x1[3]] for x1 in v[150]],list_aggr([concat(', ',x1) for x1 in (v[34]||['comparison'])],'string_agg',''),v[151],concat(',
-',v[151],'1 THEN '),v[152],concat(',
-',v[152],'trace * trace / squares ELSE 0 END '),list_aggr([concat(if((i1=1),'',',
-'),list_aggr(x1,'string_agg',', ')) for x1,i1 in [v[153][if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(v[153]),v[126])]],'string_agg',''),',
-CASE WHEN tail_a > 0 AND tail_b > 0 THEN ','CASE WHEN tail_leg = ','* (1 + tail_at / ',(v[154]+1),v[155],v[156],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[111],if(x1[4],'TRUE','FALSE')]||if(v[156],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[155]],list_aggr(v[91][4],'string_agg',''),'sm_bad IS NOT NULL AND a IS NOT NULL ',list_aggr(v[90],'string_agg',', '),concat('END ',v[92],'abs(sm_weight) END) AS '),list_aggr(v[100][6],'string_agg',''),[[concat(x1[1],x2,v[105],x2) for x2 in x1[2]] for x1 in [row('
+')),'coalesce(sm_ranges + array_position(',v[149],concat('] THEN 
+',v[149]),concat('CASE lower(trim(sm_text',v[145],'sm_text) AS DOUBLE) '),if(v[150][7],'','sm_weight * '),'(1 - sm_bad)), 0) AS ',v[150][4],' IS NOT DISTINCT FROM t1.',['','reference_'][1:if(v[143]<0,v[143]-1,v[143])],list_aggr([concat(', ',x1) for x1 in v[34]],'string_agg',''),'(bad_size + good_size) ',concat('(sum(spread * share',v[131],', slot'),'CASE WHEN slot = i THEN ',list_aggr(v[91][3],'string_agg',''),'(pooled_information) AS pooled_information',[[concat(',',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
+',''),' max(',x2,') AS ',x2) for x2,i2 in x1[1]] for x1 in [row(v[151]),row((['bads','goods','all_bads','all_goods','all_bads_q','all_goods_q','pooled_information']||v[151]))]],[[concat(if((i2=3),'
+',''),' WHEN ',i2,' THEN ',replace(replace(x2[1],'#',x1[1]),'ds',x1[2])) for x2,i2 in x1[3]] for x1 in v[152]],[[concat(if((i2=3),'
+',''),' WHEN ',i2,' THEN ',replace(replace(x2[2],'#',x1[1]),'ds',x1[2])) for x2,i2 in x1[3]] for x1 in v[152]],list_aggr([concat(', ',x1) for x1 in (v[34]||['comparison'])],'string_agg',''),v[153],concat(',
+',v[153],'1 THEN '),v[154],concat(',
+',v[154],'trace * trace / squares ELSE 0 END '),list_aggr([concat(if((i1=1),'',',
+'),list_aggr(x1,'string_agg',', ')) for x1,i1 in [v[155][if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(v[155]),v[128])]],'string_agg',''),',
+CASE WHEN tail_a > 0 AND tail_b > 0 THEN ','CASE WHEN tail_leg = ','* (1 + tail_at / ',(v[156]+1),v[157],v[158],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[113],if(x1[4],'TRUE','FALSE')]||if(v[158],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[157]],list_aggr(v[91][4],'string_agg',''),'sm_bad IS NOT NULL AND a IS NOT NULL ',list_aggr(v[90],'string_agg',', '),concat('END ',v[92],'abs(sm_weight) END) AS '),list_aggr(v[100][6],'string_agg',''),[[concat(x1[1],x2,v[105],x2) for x2 in x1[2]] for x1 in [row('
 AND r.',v[34]),row('
 AND t.',v[34])]],',
 sum(sm_weight * ',(len(v[23])>0),'floor(sm_result.net_iv * 1e12 + 0.5) DESC NULLS LAST') for v in [row(try_cast("bands"::TEXT AS DOUBLE),v[1],try_cast("max_categories"::TEXT AS DOUBLE),v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],len(v[9]),v[10],v[11],v[12],'unknown_while_parsing',v[13],v[14],v[15],v[16],v[17],[x1[1] for x1 in v[17]],v[18],len(v[18]),v[19],v[20],v[21],v[22],(v[10]='monotone'),(v[10]='width'),v[23],(len(v[23])>0),v[25],v[26],v[28],v[29],v[30],v[31],v[32],v[33],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
@@ -13282,7 +13320,8 @@ SELECT ','(replace(lower(trim(sm_stray)), ''-0.0'', ''0.0''',''' || (SELECT "sm 
 ',v[45],'(sm_label ',v[60]),v[63],v[65],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[26]),row(v[63]),row(v[64]),row((v[65]||['sm_weight'])),row(v[65])]],'IS NOT NULL THEN ',(len(v[26])>0),'AS (
 SELECT ',',
 coalesce(sum(sm_weight * ','sm_bad), 0) AS bads,
-coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS goods','count(*) - count(sm_bad) AS excluded',v[66],v[68],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row('PARTITION BY ',v[26]),row(v[66],v[26]),row(v[66],(v[64]||['slot','i'])),row(v[66],(v[64]||['slot'])),row(v[66],v[67]),row(v[66],v[65]),row('PARTITION BY ',v[68])]],'ROWS UNBOUNDED PRECEDING) AS ',v[69],concat('* (cum_n - n',v[69],'-1e-9), 0), '),'CASE WHEN n > 0 THEN ',' IS NOT DISTINCT FROM c.',v[70],v[71],'CASE WHEN sm_score >= sm_starts[','THEN 1 ELSE 0 END END ',v[72],v[73],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[73],if(x1[4],'TRUE','FALSE')]||if(v[72],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[24]],'
+coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS goods','count(*) - count(sm_bad) AS excluded',v[66],v[68],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row('PARTITION BY ',v[26]),row(v[66],v[26]),row(v[66],(v[64]||['slot','i'])),row(v[66],(v[64]||['slot'])),row(v[66],v[67]),row(v[66],v[65]),row('PARTITION BY ',v[68])]],'ROWS UNBOUNDED PRECEDING) AS ',v[69],concat('* (cum_n - n',v[69],'-1e-9), 0), '),'CASE WHEN n > 0 THEN ',' IS NOT DISTINCT FROM c.',v[70],v[71],'CASE WHEN sm_score >= sm_starts[','END END ELSE 
+','THEN 1 ELSE 0 END END ','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ',v[72],v[73],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[73],if(x1[4],'TRUE','FALSE')]||if(v[72],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[24]],'
 SELECT sm_feature, ',(len(flatten([if((x1[2]='special'),[row(x1[1],x1[2],x1[3])],[]) for x1 in v[22]]))>0),v[74],'CASE WHEN sm_single AND ',') BETWEEN 1e-37 AND 3e38
 THEN CAST(CAST(',(len(flatten([if(((NOT (x1[3] ISNULL)) AND (NOT (fmod(x1[3],1)=0))),[x1[2]],[]) for x1 in v[16]]))>0),v[75],[row(x1[1],x1[2],x1[3],x1[4],x1[5]) for x1 in v[33]],v[76],concat('abs(',v[76],')) >= 9.7453140114e288 THEN ',v[76],')
 ELSE ',v[76],') * '),if((v[75]>40),'4398046511105',if((v[20]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',greatest(8,1),'
@@ -13313,31 +13352,31 @@ SELECT
 CASE WHEN count(base_points) = count(*) AND min(base_points) = max(base_points) THEN CAST(min(base_points) ',v[34],'sm_base_points,
 CASE WHEN count(base_odds) = count(*) AND min(base_odds) = max(base_odds) THEN CAST(min(base_odds) ',v[34],'sm_base_odds,
 CASE WHEN count(pdo) = count(*) AND min(pdo) = max(pdo) THEN CAST(min(pdo) ',v[34],'sm_pdo,
-min(CASE WHEN ',v[35],') NOT IN (
+min(',v[35],'feature AS VARCHAR) NOT IN (
 ',list_aggr([concat('''',replace(x1[2],'''',''''''),'''',if((i1=v[20]),'',','),'
-') for x1,i1 in v[36]],'string_agg',''),') THEN ',v[35],') END) AS unnamed,
-min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[35],') END) AS pointless, count(*) AS n
+') for x1,i1 in v[36]],'string_agg',''),') THEN ',v[37],') END) AS unnamed,
+min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[37],') END) AS pointless, count(*) AS n
 FROM "sm scorecard"
 ),
 sm_card_scale AS (
 SELECT sm_base_points, sm_base_odds, sm_pdo
 FROM sm_card_totals
-WHERE CASE WHEN unnamed ',v[38],'scorecard also has "'' || unnamed || ''". Name all of its features',v[39],'AND CASE WHEN pointless ',v[38],'scorecard has no points for "'' || pointless
-|| ''" in some bin. Give a number in every row',v[39],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
-',v[37],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
-|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[39],'),
+WHERE CASE WHEN unnamed ',v[39],'scorecard also has "'' || unnamed || ''". Name all of its features',v[40],'AND CASE WHEN pointless ',v[39],'scorecard has no points for "'' || pointless
+|| ''" in some bin. Give a number in every row',v[40],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
+',v[38],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
+|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[40],'),
 sm_card_rows AS (
-SELECT ',v[35],') AS feature, CAST(bin AS DOUBLE) AS ',v[40],'type, expression,
+SELECT ',v[37],') AS feature, CAST(bin AS DOUBLE) AS ',v[41],'type, expression,
 CAST(bin_label AS VARCHAR) AS bin_label, CAST(points AS DOUBLE) AS points
 FROM "sm scorecard"
 UNION ALL
-SELECT ',v[35],'), 900000 ',v[42],',
-''('' || ',v[41],'END || '')'', min(CAST(points AS DOUBLE))
-FROM (SELECT * FROM "sm scorecard") AS card ',v[44],'GROUP BY feature, i
-HAVING count(CASE WHEN kind = ',v[41],'END THEN 1 END) = 0
+SELECT ',v[37],'), 900000 ',v[43],',
+''('' || ',v[42],'END || '')'', min(CAST(points AS DOUBLE))
+FROM (SELECT * FROM "sm scorecard") AS card ',v[45],'GROUP BY feature, i
+HAVING count(CASE WHEN kind = ',v[42],'END THEN 1 END) = 0
 ),
 sm_card_losses AS (
-SELECT *, floor((max(points',v[45],'feature) - points) * 1e6 + 0.5) AS lost,
+SELECT *, floor((max(points',v[46],'feature) - points) * 1e6 + 0.5) AS lost,
 feature || '': '' || coalesce(bin_label, '''') AS named
 FROM sm_card_rows
 ),
@@ -13346,23 +13385,23 @@ SELECT *, CASE WHEN lost = 0 THEN ''99999''
 ELSE CAST(10000 + dense_rank() OVER (ORDER BY lost DESC, named) AS VARCHAR) || '' '' || named END AS reason
 FROM sm_card_losses
 ),
-',if(v[46],concat('sm_stored_types AS (
+',if(v[47],concat('sm_stored_types AS (
 SELECT ',list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[36]],'string_agg',''),'FROM "sm source" WHERE FALSE
 ),
 '),''),'sm_stored_features AS (
-',if(v[46],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6]',v[47],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+',if(v[47],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+CASE WHEN regexp_matches(f[6]',v[48],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
-FROM (SELECT unnest([',list_aggr(v[48][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
-'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[48][2],'string_agg',''),'
+FROM (SELECT unnest([',list_aggr(v[49][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
+'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[49][2],'string_agg',''),'
 ) AS given (sm_feature, feature, expression, sm_listed, sm_worded, sm_type, sm_single)) AS given
 ')),'),
 sm_stored_bins_stored AS (
 SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-',v[49],'s.lower ',v[50],'s.lower ',v[51],'s.lower ',v[34],'lower,
-',v[49],'s.upper ',v[50],'s.upper ',v[51],'s.upper ',v[34],'upper,
-',v[49],'s.points ',v[50],'s.points ',v[51],'s.points ',v[34],'points,
+',v[50],'s.lower ',v[51],'s.lower ',v[52],'s.lower ',v[34],'lower,
+',v[50],'s.upper ',v[51],'s.upper ',v[52],'s.upper ',v[34],'upper,
+',v[50],'s.points ',v[51],'s.points ',v[52],'s.points ',v[34],'points,
 CAST(s.reason AS VARCHAR) AS reason,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
@@ -13373,72 +13412,68 @@ THEN ''has its categories as numbers, such as '' || s.value || '', which loses l
 FROM sm_stored_features AS f
 LEFT JOIN (FROM sm_card UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
-sm_stored_bins_compared AS (',v[52],'bin, kind, value, type, problem, points, reason, ',v[54],'lag',v[57],'lower, -',v[58],') ELSE coalesce(lower, ',v[58],') END END AS lower,',v[54],'lead',v[57],'upper, ',v[58],') ELSE coalesce(upper, ',v[58],') END END AS upper,
-lag(coalesce(upper, ',v[58],')',v[56],'AS below,
-lead(bin',v[56],'IS NULL AS is_last,
-min(coalesce(points, 1e300)',v[55],', bin) <> coalesce(points, 1e300) AS points_differs,
-count(*',v[55],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+sm_stored_bins_compared AS (',v[53],'bin, kind, value, type, problem, points, reason, ',v[55],'lag',v[58],'lower, -',v[59],') ELSE coalesce(lower, ',v[59],') END END AS lower,',v[55],'lead',v[58],'upper, ',v[59],') ELSE coalesce(upper, ',v[59],') END END AS upper,
+lag(coalesce(upper, ',v[59],')',v[57],'AS below,
+lead(bin',v[57],'IS NULL AS is_last,
+min(coalesce(points, 1e300)',v[56],', bin) <> coalesce(points, 1e300) AS points_differs,
+count(*',v[56],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[52],v[40],'type, points, reason, 0 AS sm_added, CASE
+sm_stored_bins_offered AS (',v[53],v[41],'type, points, reason, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[59],'END IS NULL
+WHEN ',v[60],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
-WHEN points_differs THEN ''has no single points for ',v[60],'''
+WHEN points_differs THEN ''has no single points for ',v[61],'''
 || ''Give one table, made without by, and pass one that was edited through woe first.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[53],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
-THEN ''breaks at ',v[60],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[53],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[54],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+THEN ''breaks at ',v[61],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
+WHEN ',v[54],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_stored_bins_compared
-UNION ALL',v[52],'1000000 ',v[42],', NULL, 1, NULL
-FROM sm_stored_features ',v[44],'),
+UNION ALL',v[53],'1000000 ',v[43],', NULL, 1, NULL
+FROM sm_stored_features ',v[45],'),
 sm_stored_bins_needed AS (
-SELECT *, min(sm_added',v[55],', kind) AS sm_lacking, min(problem',v[55],') AS sm_problem,
-max(type',v[55],') AS sm_stored_type
+SELECT *, min(sm_added',v[56],', kind) AS sm_lacking, min(problem',v[56],') AS sm_problem,
+max(type',v[56],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
 sm_stored_bins AS MATERIALIZED (
-SELECT sm_feature, ',v[40],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
-row_number(',v[45],'sm_feature ORDER BY
-',v[59],'END,
+SELECT sm_feature, ',v[41],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
+row_number(',v[46],'sm_feature ORDER BY
+',v[60],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
-WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[38],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[39],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed',if(v[46],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[46],'bound','edge'),',
-coalesce(CASE lower(trim(value',v[61],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[46],'meant','exact'),'
+sm_stored_typed',if(v[47],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[47],'bound','edge'),',
+coalesce(CASE lower(trim(value',v[62],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[47],'meant','exact'),'
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-',if(v[46],concat('sm_stored_typed AS (
-SELECT *, ',v[62],'sm_bound',v[63],'sm_bound ',v[64],'sm_bound END AS sm_edge,
-',v[62],'sm_meant',v[63],'sm_meant ',v[64],'sm_meant END AS sm_exact
+',if(v[47],concat('sm_stored_typed AS (
+SELECT *, ',v[63],'sm_bound',v[64],'sm_bound ',v[65],'sm_bound END AS sm_edge,
+',v[63],'sm_meant',v[64],'sm_meant ',v[65],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 '),''),'sm_stored AS (
 SELECT
-',list_aggr([[concat('array_agg(points ',v[65],x1[1],') AS sm_points_of',x1[1],',
-array_agg(nullif(reason, '''') ',v[65],x1[1],') AS sm_reason_of',x1[1],',
-array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[65],x1[1],') AS sm_bin_of',x1[1],',
+',list_aggr([[concat('array_agg(points ',v[66],x1[1],') AS sm_points_of',x1[1],',
+array_agg(nullif(reason, '''') ',v[66],x1[1],') AS sm_reason_of',x1[1],',
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[66],x1[1],') AS sm_bin_of',x1[1],',
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[46],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[65],x1[1],v[67])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[63],'sm_exact ',v[64],'sm_exact END ELSE sm_exact END ',v[65],x1[1],v[67])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[20]),'',','),'
-') for v1 in [row(row('sm_ranges',concat('count',v[66],x1[1],' AND ',v[53],'THEN 1 END)')),row('sm_other',concat('min',v[66],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[66],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[65],x1[1],' AND ',v[53],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[65],x1[1],v[67])),row(v[68],concat('min',v[66],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[66],x1[1],v[69],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[53],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[66],x1[1],v[69],'CASE
+'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[47],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[66],x1[1],v[68])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[64],'sm_exact ',v[65],'sm_exact END ELSE sm_exact END ',v[66],x1[1],v[68])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[20]),'',','),'
+') for v1 in [row(row('sm_ranges',concat('count',v[67],x1[1],' AND ',v[54],'THEN 1 END)')),row('sm_other',concat('min',v[67],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[67],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[66],x1[1],' AND ',v[54],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[66],x1[1],v[68])),row(v[69],concat('min',v[67],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[67],x1[1],v[70],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[54],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[67],x1[1],v[70],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR ',v[53],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[36]],'string_agg',''),'FROM sm_stored_typed
+            WHEN sm_type = ''text'' OR ',v[54],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[36]],'string_agg',''),'FROM sm_stored_typed
 ),
 ')),'sm_terms AS (
 SELECT
-',list_aggr([[concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[49],'sm_x',x1,' ',v[50],'sm_x',x1,' ',v[51],'sm_x',x1,' AS DOUBLE) END'),concat(v[70],x1,v[71],'sm_x',x1,v[72],v[73],'sm_x',x1,v[74],v[75],x1,' ',v[76],'sm_x',x1,v[77],'sm_x',x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,' ',v[81],v[73],'sm_x',x1,v[74],v[75],x1,' ',v[76],'sm_x',x1,v[77],'sm_x',x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[83],'sm_x',x1,v[74],v[75],x1,' ',v[76],'sm_x',x1,v[77],'sm_x',x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,' ',v[82],v[84],x1,v[85],x1,v[86],v[37],v[68],x1,v[87],x1,v[88],x1,v[89],x1,', ',v[73],'sm_x',x1,v[74],v[75],x1,' ',v[76],'sm_x',x1,v[77],'sm_x',x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,' ',v[82],v[90],x1,v[91],x1,', ',v[73],'sm_x',x1,v[74],v[75],x1,' ',v[76],'sm_x',x1,v[77],'sm_x',x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,' ',v[82],v[92],x1,v[93],x1,' ELSE 1 + ',v[73],'sm_x',x1,v[74],'AND sm_edges',x1,'[16] IS NULL THEN 
-',v[94],x1,v[95],x1,'[8] THEN 
-',v[94],x1,v[95],x1,'[12] THEN 
-',v[94],x1,v[95],x1,'[14] THEN ',v[94],x1,v[95],x1,'[15] THEN 15 ELSE 14 END ELSE ',v[94],x1,v[95],x1,v[96],v[97],x1,v[95],x1,'[10] THEN ',v[94],x1,v[95],x1,'[11] THEN 11 ELSE 10 END ELSE ',v[94],x1,v[95],x1,v[98],v[97],x1,v[95],x1,'[4] THEN 
-',v[94],x1,v[95],x1,'[6] THEN ',v[94],x1,v[95],x1,'[7] THEN 7 ELSE 6 END ELSE ',v[94],x1,v[95],x1,v[99],v[97],x1,v[95],x1,'[2] THEN ',v[94],x1,v[95],x1,'[3] THEN 3 ELSE 2 END ELSE ',v[94],x1,v[95],x1,v[101],'sm_x',x1,v[74],v[75],x1,' ',v[76],'sm_x',x1,v[77],'sm_x',x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,' ',v[102],x1,v[104],'sm_x',x1,' ',v[105],x1,v[85],x1,v[86],v[37],v[68],x1,v[87],x1,v[88],x1,v[106],x1,', CAST(sm_x',x1,v[107],x1,' = 1 AND abs(',v[108],'sm_x',x1,v[109],v[61],v[110],x1,v[111],v[112],x1,v[89],x1,', ',v[108],'sm_x',x1,v[109],v[61],v[110],x1,v[111],'END',v[92],x1,v[113],v[110],x1,v[109],v[61],v[110],x1,v[111],v[114],x1,v[103],v[115],x1,' > 0 ',v[37],v[68],x1,' || '', such as "'' || CAST(sm_x',x1,' ',v[116],x1,v[117])),' AS sm_term',x1,',
+',list_aggr([[concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[50],'sm_x',x1,' ',v[51],'sm_x',x1,' ',v[52],'sm_x',x1,' AS DOUBLE) END'),concat(v[71],x1,v[72],'sm_x',x1,v[73],v[75],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[84],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[86],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[85],v[87],x1,v[88],x1,v[89],v[38],v[69],x1,v[90],x1,v[91],x1,v[92],x1,', ',v[83],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[85],v[93],x1,v[94],x1,', ',v[83],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[85],v[95],x1,v[96],x1,' ELSE 1 + ',v[83],'sm_x',x1,v[76],v[97],x1,v[98],v[35],'sm_x',x1,v[99],x1,'[8',v[100],'sm_x',x1,v[99],x1,'[12',v[100],'sm_x',x1,v[99],x1,'[14',v[101],x1,v[99],x1,v[102],v[35],'sm_x',x1,v[99],x1,v[103],v[104],'sm_x',x1,v[99],x1,'[10',v[101],x1,v[99],x1,v[105],v[35],'sm_x',x1,v[99],x1,v[106],v[104],'sm_x',x1,v[99],x1,'[4',v[100],'sm_x',x1,v[99],x1,'[6',v[101],x1,v[99],x1,v[107],v[35],'sm_x',x1,v[99],x1,v[108],'sm_x',x1,v[99],x1,'[2',v[101],x1,v[99],x1,v[109],v[35],'sm_x',x1,v[99],x1,v[110],v[111],v[75],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[112],x1,v[114],v[35],'sm_x',x1,' ',v[115],x1,v[88],x1,v[89],v[38],v[69],x1,v[90],x1,v[91],x1,v[116],x1,', CAST(sm_x',x1,v[117],x1,v[118],v[119],'sm_x',x1,v[120],v[62],'CAST(sm_x',x1,v[121],v[122],x1,v[92],x1,', ',v[119],'sm_x',x1,v[120],v[62],'CAST(sm_x',x1,v[121],'END',v[95],x1,v[123],v[119],'sm_x',x1,v[120],v[62],'CAST(sm_x',x1,v[121],v[124],x1,v[113],v[125],x1,' > 0 ',v[38],v[69],x1,' || '', such as "'' || CAST(sm_x',x1,' ',v[126],x1,v[127])),' AS sm_term',x1,',
 ') for v1 in [row(v[13][if((x1-1)<0,(x1-1),(x1-1)+1)][3])]][1] for x1 in range(1,(v[25]+1))],'string_agg',''),'sm_bad
-FROM sm_background_rows',v[118],'
+FROM sm_background_rows',v[128],'
 ),
 sm_background AS (
 SELECT CAST(count(sm_bad) AS DOUBLE) AS sm_usable',list_aggr([concat(',
@@ -13449,115 +13484,122 @@ WHERE sm_bad IS NOT NULL',list_aggr([concat(if((try_cast(fmod(i1,4) AS INT8)=0),
 ),
 '),concat('sm_points AS (
 SELECT DISTINCT
-',list_aggr([concat(v[119],i1,v[120],'sm_x',i1,v[121],'sm_x',i1,' END AS sm_y',i1,if((i1=v[25]),'',','),'
+',list_aggr([concat(v[129],i1,v[130],'sm_x',i1,v[131],'sm_x',i1,' END AS sm_y',i1,if((i1=v[25]),'',','),'
 ') for x1,i1 in v[24]],'string_agg',''),'FROM sm_rows
 ),
 sm_named AS (
 SELECT
-',list_aggr([concat(v[119],i1,v[120],'sm_x',i1,v[121],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
+',list_aggr([concat(v[129],i1,v[130],'sm_x',i1,v[131],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
 ') for x1,i1 in v[24]],'string_agg',''),'sm_bad
 FROM sm_background_rows
 ),
 sm_stand_ins AS (
 SELECT ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[24]],'string_agg',''),'CAST(count(sm_bad) AS DOUBLE) AS sm_mass
 FROM sm_named
-WHERE sm_bad IS NOT NULL AND ',v[49],'(',v[122],') ',v[50],'(',v[122],') ',v[51],'(',v[122],') AS DOUBLE) END IS NOT NULL
+WHERE sm_bad IS NOT NULL AND ',v[50],'(',v[132],') ',v[51],'(',v[132],') ',v[52],'(',v[132],') AS DOUBLE) END IS NOT NULL
 GROUP BY ',list_aggr([concat(if((i1=1),'',', '),'"',replace(x1,'"','""'),'"') for x1,i1 in v[24]],'string_agg',''),'
 ),
 sm_background AS (
 SELECT count(CASE WHEN sm_mass > 0 THEN 1 END) AS sm_usable FROM sm_stand_ins
 ),
 sm_workload AS (
-SELECT CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[123],' AS sm_work FROM sm_points CROSS JOIN sm_background
+SELECT CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[133],' AS sm_work FROM sm_points CROSS JOIN sm_background
 ),
 sm_allowed AS (
 SELECT sm_work FROM sm_workload
 WHERE CASE WHEN sm_work > 1e9
-',v[37],'''this needs '' || CAST(CAST(least(sm_work, 9e18) AS BIGINT) AS VARCHAR)
+',v[38],'''this needs '' || CAST(CAST(least(sm_work, 9e18) AS BIGINT) AS VARCHAR)
 || '' evaluations of the model (distinct rows x distinct background rows x 2^features), and the limit is a billion. ''
-|| ''Give a smaller background or fewer rows',v[39],'),
+|| ''Give a smaller background or fewer rows',v[40],'),
 sm_subsets AS (
 SELECT i AS sm_coalition',list_aggr([concat(',
-mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[124]],'string_agg',''),'
-FROM ',v[43],v[123],') AS numbers (i)) AS subsets
+mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[134]],'string_agg',''),'
+FROM ',v[44],v[133],') AS numbers (i)) AS subsets
 ),
 sm_coalitions AS (
-SELECT *, ',v[125],' AS sm_members,
-1 / CAST(count(*',v[45],v[125],') AS DOUBLE) AS sm_share
+SELECT *, ',v[135],' AS sm_members,
+1 / CAST(count(*',v[46],v[135],') AS DOUBLE) AS sm_share
 FROM sm_subsets
 ),
 sm_mixed AS (
-SELECT ',list_aggr([concat('p.',x1,', ') for x1 in v[124]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
+SELECT ',list_aggr([concat('p.',x1,', ') for x1 in v[134]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
 CASE WHEN sm_in',i1,' = 1 THEN p.sm_y',i1,' ELSE b.sm_y',i1,' END AS "',replace(x1,'"','""'),'"') for x1,i1 in v[24]],'string_agg',''),'
 FROM sm_points AS p CROSS JOIN sm_allowed CROSS JOIN sm_subsets CROSS JOIN sm_stand_ins AS b
 ),
 sm_predicted AS (
-SELECT ',v[126],'sm_coalition, sm_mass, ',v[49],'(',v[122],') ',v[50],'(',v[122],') ',v[51],'(',v[122],') ',v[34],'sm_prediction
+SELECT ',v[136],'sm_coalition, sm_mass, ',v[50],'(',v[132],') ',v[51],'(',v[132],') ',v[52],'(',v[132],') ',v[34],'sm_prediction
 FROM sm_mixed
 ),
 sm_worths AS (
-SELECT ',v[126],'sm_coalition,
+SELECT ',v[136],'sm_coalition,
 CASE WHEN count(sm_prediction) = count(*) THEN sum(sm_mass * sm_prediction) / nullif(sum(sm_mass), 0) END AS sm_worth
-FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[124]||['sm_coalition'])],'string_agg',''),'
+FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[134]||['sm_coalition'])],'string_agg',''),'
 ),
 sm_shapley AS (
-SELECT ',v[126],'count(*) AS sm_found,
+SELECT ',v[136],'count(*) AS sm_found,
 ',list_aggr([concat('CASE WHEN count(sm_worth) = count(*) THEN sum(sm_worth * sm_share / CASE WHEN sm_in',i1,' = 1 THEN sm_members ELSE sm_members - ',v[25],' END) END AS sm_value',i1,',
-') for x1,i1 in v[124]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
+') for x1,i1 in v[134]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
 max(CASE WHEN sm_members = ',v[25],' THEN sm_worth END) AS sm_prediction
 FROM sm_worths AS w
-JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[124]],'string_agg',''),'
+JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[134]],'string_agg',''),'
 ),
 ')),'sm_checked AS (
 SELECT * FROM sm_background
 WHERE CASE WHEN sm_usable = 0
-',v[37],'''the background has '' || CAST(CAST(sm_usable AS BIGINT) AS VARCHAR)
-|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[39],'),
+',v[38],'''the background has '' || CAST(CAST(sm_usable AS BIGINT) AS VARCHAR)
+|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[40],'),
 sm_result AS (
 SELECT source_row.*,
-',list_aggr([[concat(if(v[8],concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[49],v1[2],' ',v[50],v1[2],' ',v[51],v1[2],' AS DOUBLE) END'),concat(v[70],i1,v[71],v1[3],v[72],v[73],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],' ',v[81],v[73],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[83],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],' ',v[82],v[84],i1,v[85],i1,v[86],v[37],v[68],i1,v[87],i1,v[88],i1,v[89],i1,', ',v[73],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],' ',v[82],v[90],i1,v[91],i1,', ',v[73],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],' ',v[82],v[92],i1,v[93],i1,' ELSE 1 + CASE WHEN ',if(v1[4],'',concat(v[100],v1[3],v[74],'AND ')),'sm_edges',i1,'[16] IS NULL ',v[129],v1[5],v[130],i1,'[8] ',v[129],v1[5],v[130],i1,'[12] ',v[129],v1[5],v[130],i1,'[14',v[131],v1[5],v[130],i1,v[132],v[133],v1[5],v[130],i1,v[96],v[134],v1[5],v[130],i1,'[10',v[131],v1[5],v[130],i1,v[135],v[133],v1[5],v[130],i1,v[98],v[134],v1[5],v[130],i1,'[4] ',v[129],v1[5],v[130],i1,'[6',v[131],v1[5],v[130],i1,'[7] THEN 7 ELSE 6 ',v[133],v1[5],v[130],i1,v[99],v[134],v1[5],v[130],i1,'[2',v[131],v1[5],v[130],i1,'[3] THEN 3 ELSE 2 ',v[133],v1[5],v[130],i1,v[101],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],' ',v[102],i1,v[104],v1[3],' ',v[105],i1,v[85],i1,v[86],v[37],v[68],i1,v[87],i1,v[88],i1,v[106],i1,', CAST(',v1[3],v[107],i1,' = 1 AND abs(',v[108],v1[3],v[109],v[61],'CAST(',v1[3],v[111],v[112],i1,v[89],i1,', ',v[108],v1[3],v[109],v[61],'CAST(',v1[3],v[111],'END',v[92],i1,v[113],'CAST(',v1[3],v[109],v[61],'CAST(',v1[3],v[111],v[114],i1,v[103],v[115],i1,' > 0 ',v[37],v[68],i1,' || '', such as "'' || CAST(',v1[3],' ',v[116],i1,v[117])),' - sm_mean',i1),concat(v[136],'sm_value',i1,' END')),' AS "',replace(concat(x1,'_shap'),'"','""'),'",
-') for v1 in [row(v[13][v1[1]][3],v1[2],v1[3],v1[4],if(v1[4],concat(v[73],v1[3],v[74],v[128],v1[3],' ',v[76],v1[3],v[77],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],' ',v[82]),concat('CAST(',v1[3],' AS DOUBLE)'))) for v1 in [row(v1[1],v1[2],v1[3],(v1[3]='')) for v1 in [row(v1[1],v1[2],if((v1[2]=''),v[36][v1[1]][3],v1[2])) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1),[concat(v[127],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]]]]][1] for x1,i1 in v[24]],'string_agg',''),if(v[8],concat('CAST(''',v[4],''' AS DOUBLE) + ',list_aggr([concat(if((i1=1),'','
+',list_aggr([[concat(if(v[8],concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[50],v1[2],' ',v[51],v1[2],' ',v[52],v1[2],' AS DOUBLE) END'),concat(v[71],i1,v[72],v1[3],v[73],v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[84],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[86],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[85],v[87],i1,v[88],i1,v[89],v[38],v[69],i1,v[90],i1,v[91],i1,v[92],i1,', ',v[83],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[85],v[93],i1,v[94],i1,', ',v[83],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[85],v[95],i1,v[96],i1,' ELSE 1 + CASE WHEN ',if(v1[4],concat('sm_edges',i1,'[32]'),concat(v[74],v1[3],v[76],v[97],i1,'[16]')),' IS NULL THEN 
+CASE WHEN CAS',if(v1[4],concat('E WHEN ',v[74],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[16',v[139],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[24',v[139],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[28',v[139],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[30] THEN ',v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[31] THEN 31 ELSE 30 END ELSE ',v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[29] THEN 29 ELSE 28 ',v[140],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[26] THEN ',v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[27] THEN 27 ELSE 26 END ELSE ',v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[25] THEN 25 ELSE 24 END ',v[140],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[20',v[139],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[22] THEN ',v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[23] THEN 23 ELSE 22 END ELSE ',v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[21] THEN 21 ELSE 20 ',v[140],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[18] THEN ',v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[19] THEN 19 ELSE 18 END ELSE ',v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[17] THEN 17 ELSE 16 END END ',v[140],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[8',v[139],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[12',v[139],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[14] THEN ',v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,v[102],v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,v[103],v[140],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[10] THEN ',v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,v[105],v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,v[106],v[140],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[4',v[139],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[6] THEN ',v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,v[107],v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[5] THEN 5 ELSE 4 ',v[140],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[2] THEN ',v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,v[109],v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,'[1] THEN 1 ELSE 0 END'),concat('T(',v1[3],v[99],i1,'[8',v[100],v1[3],v[99],i1,'[12',v[100],v1[3],v[99],i1,'[14] THEN ',v[35],v1[3],v[99],i1,v[102],v[35],v1[3],v[99],i1,v[103],v[104],v1[3],v[99],i1,'[10] THEN ',v[35],v1[3],v[99],i1,v[105],v[35],v1[3],v[99],i1,v[106],v[104],v1[3],v[99],i1,'[4',v[100],v1[3],v[99],i1,'[6] THEN ',v[35],v1[3],v[99],i1,v[107],v[35],v1[3],v[99],i1,v[108],v1[3],v[99],i1,'[2] THEN ',v[35],v1[3],v[99],i1,v[109],v[35],v1[3],v[99],i1,'[1] THEN 1 ELSE 0')),' END END END END
+ELSE ',v[111],v[75],v1[3],v[76],v[138],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[112],i1,v[114],v[35],v1[3],' ',v[115],i1,v[88],i1,v[89],v[38],v[69],i1,v[90],i1,v[91],i1,v[116],i1,', CAST(',v1[3],v[117],i1,v[118],v[119],v1[3],v[120],v[62],'CAST(',v1[3],v[121],v[122],i1,v[92],i1,', ',v[119],v1[3],v[120],v[62],'CAST(',v1[3],v[121],'END',v[95],i1,v[123],v[119],v1[3],v[120],v[62],'CAST(',v1[3],v[121],v[124],i1,v[113],v[125],i1,' > 0 ',v[38],v[69],i1,' || '', such as "'' || CAST(',v1[3],' ',v[126],i1,v[127])),' - sm_mean',i1),concat(v[141],'sm_value',i1,' END')),' AS "',replace(concat(x1,'_shap'),'"','""'),'",
+') for v1 in [row(v[13][v1[1]][3],v1[2],v1[3],(v1[3]='')) for v1 in [row(v1[1],v1[2],if((v1[2]=''),v[36][v1[1]][3],v1[2])) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1),[concat(v[137],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]]]][1] for x1,i1 in v[24]],'string_agg',''),if(v[8],concat('CAST(''',v[4],''' AS DOUBLE) + ',list_aggr([concat(if((i1=1),'','
 + '),'(',list_aggr(x1,'string_agg','
-+ '),')') for x1,i1 in [[concat('sm_mean',i2) for x2,i2 in v[137]][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[138]]],'string_agg',''),' AS base_value,
++ '),')') for x1,i1 in [[concat('sm_mean',i2) for x2,i2 in v[142]][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[143]]],'string_agg',''),' AS base_value,
 CAST(''',v[4],''' AS DOUBLE) + ',list_aggr([concat(if((i1=1),'','
 + '),'(',list_aggr(x1,'string_agg','
-+ '),')') for x1,i1 in [v[137][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[138]]],'string_agg','')),concat('sm_base AS base_value,
-',v[136],'sm_prediction END')),' AS prediction
-FROM sm_source AS source_row',v[118],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
++ '),')') for x1,i1 in [v[142][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[143]]],'string_agg','')),concat('sm_base AS base_value,
+',v[141],'sm_prediction END')),' AS prediction
+FROM sm_source AS source_row',v[128],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
 LEFT JOIN sm_shapley AS s ON ','
 AND '),'s.sm_y',i1,' IS NOT DISTINCT FROM 
-CASE WHEN typeof(',v1[1],v[120],v1[1],v[121],v1[1],' END') for v1 in [row([concat(v[127],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[8],[],v[24])],'string_agg',''),'
+CASE WHEN typeof(',v1[1],v[130],v1[1],v[131],v1[1],' END') for v1 in [row([concat(v[137],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[8],[],v[24])],'string_agg',''),'
 )
 SELECT * EXCLUDE ("sqlmetrics row") FROM sm_result ORDER BY "sqlmetrics row"
 ')) for v in [row(v[1],v[2],v[3],try_cast("intercept"::TEXT AS DOUBLE),'. Give it in quotes, as text.',v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],v[12],v[13],(v[9] AND (v[10] OR v[13])),((NOT v[13]) AND ("features" ISNULL)),'sqlmetrics: without a connection the ',v[14],v[15],((v[15]<1) OR (v[15]>2000)),'sqlmetrics: features names ','sqlmetrics: features names a column twice: ',v[16],v[17],((v[17]<1) OR (v[17]>10)),regexp_matches("source",'(?i)[.](csv|tsv|json)'),list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_x',i1,',
-') for x1,i1 in v[16]],'string_agg',''),v[18],v[19],v[20],v[21],(NOT v[21]),'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[22],v[23],concat('IS NOT NULL
-',v[23],'''the '),'.'') ELSE 0 END = 0
-','bin, kind, lower, upper, value, ',v[24],concat('+ i, ',v[24],'END, NULL, NULL, NULL, NULL, NULL'),v[25],concat('CROSS JOIN ',v[25],'2) AS numbers (i)) AS spare
-'),v[26],v[27],v[28],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
-row(',v[29]),row(',
-','(',v[29])]],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(','AS DOUBLE)) THEN CAST(','
-SELECT sm_feature, feature, ',v[30],concat('
-CASE WHEN ',v[30],'THEN CASE WHEN '),v[31],v[32],concat('(bin',v[32],'IS NULL
-THEN nullif('),'CAST(''Infinity'' AS DOUBLE)','CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',v[33],'CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))',v[34],' AND kind IN (''range'', ''category'') THEN ',v[35],v[36],v[37],v[38],v[39],'THEN CAST(sm_x',v[40],v[41],v[42],v[43],v[44],v[45],v[46],concat(' ',v[46],') OR isinf(',v[38]),v[47],v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],' AS DOUBLE) >= sm_edges',v[58],concat('END END ELSE 
-',v[57]),v[59],v[60],v[61],v[62],v[63],v[64],v[65],v[66],v[67],' AS VARCHAR)),
-CASE WHEN sm_loose','CASE lower(trim(CAST(',' AS VARCHAR)','CAST(sm_x',' AS VARCHAR)) AS DOUBLE) ',v[68],v[69],v[70],v[71],v[72],v[73],if(v[8],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[17]<0),concat(v[74]),concat(try_cast(v[74] AS INT8))),v[75],list_aggr([concat('sm_in',i1) for x1,i1 in v[16]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[75]],'string_agg',''),v[76],'THEN CAST(',v[77],' >= sm_edges',v[78],v[79],v[80],v[81],v[82],'CASE WHEN sm_found IS NULL
+') for x1,i1 in v[16]],'string_agg',''),v[18],v[19],v[20],v[21],(NOT v[21]),'AS DOUBLE) END AS ',v[22],v[23],'CAST(feature AS VARCHAR',v[24],concat('IS NOT NULL
+',v[24],'''the '),'.'') ELSE 0 END = 0
+','bin, kind, lower, upper, value, ',v[25],concat('+ i, ',v[25],'END, NULL, NULL, NULL, NULL, NULL'),v[26],concat('CROSS JOIN ',v[26],'2) AS numbers (i)) AS spare
+'),v[27],v[28],v[29],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
+row(',v[30]),row(',
+','(',v[30])]],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(','AS DOUBLE)) THEN CAST(','
+SELECT sm_feature, feature, ',v[31],concat('
+CASE WHEN ',v[31],'THEN CASE WHEN '),v[32],v[33],concat('(bin',v[33],'IS NULL
+THEN nullif('),'CAST(''Infinity'' AS DOUBLE)','CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',v[34],'CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
+THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))',v[35],' AND kind IN (''range'', ''category'') THEN ',v[36],v[37],v[38],v[39],v[40],v[41],'THEN CAST(sm_x',v[42],v[43],v[44],v[45],v[46],v[47],v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],v[61],v[62],' AS DOUBLE) >= sm_edges',concat('] THEN 
+',v[22]),concat('] THEN ',v[22],'sm_x'),v[63],v[64],v[65],v[66],v[67],v[68],v[69],v[70],v[71],v[72],v[73],v[74],v[75],v[76],v[77],' AS VARCHAR)),
+CASE WHEN sm_loose',v[78],'CASE lower(trim(CAST(',' AS VARCHAR)',' AS VARCHAR)) AS DOUBLE) ',v[79],v[80],v[81],v[82],v[83],v[84],if(v[8],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[17]<0),concat(v[85]),concat(try_cast(v[85] AS INT8))),v[86],list_aggr([concat('sm_in',i1) for x1,i1 in v[16]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[86]],'string_agg',''),v[87],'THEN CAST(',concat('] THEN 
+',v[40]),concat('END END ELSE 
+',v[40]),'CASE WHEN sm_found IS NULL
 THEN error(''sqlmetrics: '' || ''the source changed between two reads (a row was found ''
-|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE ',v[83],range(0,len(v[83]),greatest(50,1))) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],(NOT v[8]),(NOT v[6]),v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],v[17],v[18],(v[16] AND (NOT v[18])),v[19],v[20],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[21],v[22],v[23],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[22],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[19]],'kind = ''range'' ',v[24],concat(v[24],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[25],v[26],v[27],v[28],v[29],v[30],v[31],v[32],v[33],v[34],v[35],v[36],v[37],v[38],v[39],v[40],v[41],v[42],v[43],v[44],v[45],v[46],v[47],v[48],'CASE WHEN CAST(sm_x',v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],v[61],v[62],v[63],v[64],pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],v[65],v[66],v[67],v[68],v[69],v[70],v[71],flatten([[if(v[6],[if(v[8],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * CASE WHEN isfinite(',v[72],v1[2],'" AS DOUBLE)) OR isinf(',v[72],v1[2],'" AS DOUBLE)) THEN ',v[72],v1[2],'" AS DOUBLE) END'),concat(v[27],i1,v[28],v[65],v1[2],'"',v[29],v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[37],v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],') OR isinf(',v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],v[39],i1,v[40],i1,v[41],v[20],v[26],i1,v[42],i1,v[43],i1,v[44],i1,', ',v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],v[45],i1,v[46],i1,', ',v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],v[47],i1,v[48],i1,' ELSE 1 + ',v[73],v1[2],'"',v[31],'AND sm_edges',i1,'[16] IS NULL ',v[66],v[72],v1[2],v[74],i1,'[8] ',v[66],v[72],v1[2],v[74],i1,'[12] ',v[66],v[72],v1[2],v[74],i1,'[14',v[67],v[72],v1[2],v[74],i1,v[68],v[69],v[72],v1[2],v[74],i1,v[49],v[70],v[72],v1[2],v[74],i1,'[10',v[67],v[72],v1[2],v[74],i1,v[71],v[69],v[72],v1[2],v[74],i1,v[50],v[70],v[72],v1[2],v[74],i1,'[4] ',v[66],v[72],v1[2],v[74],i1,'[6',v[67],v[72],v1[2],v[74],i1,'[7] THEN 7 ELSE 6 ',v[69],v[72],v1[2],v[74],i1,v[51],v[70],v[72],v1[2],v[74],i1,'[2',v[67],v[72],v1[2],v[74],i1,'[3] THEN 3 ELSE 2 ',v[69],v[72],v1[2],v[74],i1,v[53],v[65],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[54],i1,v[56],v[65],v1[2],'" ',v[57],i1,v[40],i1,v[41],v[20],v[26],i1,v[42],i1,v[43],i1,v[58],i1,', ',v[72],v1[2],'" AS VARCHAR)),
-CASE WHEN sm_loose',i1,' = 1 AND abs(CASE lower(trim(',v[72],v1[2],v[75],v[25],v[72],v1[2],'" ',v[76],v[59],i1,v[44],i1,', CASE lower(trim(',v[72],v1[2],v[75],v[25],v[72],v1[2],'" ',v[76],'END',v[47],i1,v[60],v[72],v1[2],v[75],v[25],v[72],v1[2],'" ',v[76],v[61],i1,v[55],v[62],i1,' > 0 ',v[20],v[26],i1,' || '', such as "'' || ',v[72],v1[2],'" ',v[63],i1,v[64]))],[]) for v1 in [row(v[9][if((i1-1)<0,(i1-1),(i1-1)+1)][3],replace(x1,'"','""'))]][1] for x1,i1 in v[14]])) for v in [row(v[1],v[2],v[3],v[4],v[5],("model" ISNULL),v[6],("scorecard" ISNULL),v[7],v[8],v[9],v[10],v[11],v[12],len(v[12]),("background" ISNULL),v[13],((NOT v[5]) AND (NOT (v[13]=''))),[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[10]],'THEN error(''sqlmetrics: '' || ',v[14],(v[11]>0),v[15],concat(v[14],'sm_feature'),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
-ELSE TRY_CAST(trim(','sm_name','CAST(coalesce(sm_points_of','[CASE WHEN regexp_matches(typeof(',concat(')',v[15],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN '),v[16],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','AS DOUBLE)
-WHEN typeof(',concat(') = ''INTERVAL',v[17]),'AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(',concat(') LIKE ''%ZONE',v[17]),'AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',concat('AS TIMESTAMP',')) END END IS NULL OR (NOT (isfinite('),'AS TIMESTAMP)) END END','))) THEN sm_missing','
+|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE ',v[88],range(0,len(v[88]),greatest(50,1))) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],(NOT v[8]),(NOT v[6]),v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],v[17],v[18],(v[16] AND (NOT v[18])),v[19],v[20],v[21],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[22],v[23],v[24],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[23],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[20]],'kind = ''range'' ',v[25],concat(v[25],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[26],v[27],v[28],v[29],v[30],v[31],v[32],v[33],v[34],v[35],v[36],v[37],v[38],v[39],v[40],v[41],v[42],v[43],v[44],v[45],v[46],v[47],v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],v[61],v[62],v[63],v[64],v[65],v[66],v[67],v[68],v[69],v[70],v[71],v[72],v[73],v[74],v[75],v[76],pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],v[77],flatten([[if(v[6],[if(v[8],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * CASE WHEN isfinite(',v[78],v1[2],'" AS DOUBLE)) OR isinf(',v[78],v1[2],'" AS DOUBLE)) THEN ',v[78],v1[2],'" AS DOUBLE) END'),concat(v[28],i1,v[29],v[77],v1[2],'"',v[30],v[32],v[77],v1[2],'"',v[33],'THEN ',v[78],v1[2],'" ',v[34],v[77],v1[2],'"',v[35],v[77],v1[2],'" ',v[36],v[77],v1[2],'"',v[37],v[77],v1[2],'" ',v[38],v[77],v1[2],'" ',v[40],v[77],v1[2],'"',v[33],'THEN ',v[78],v1[2],'" ',v[34],v[77],v1[2],'"',v[35],v[77],v1[2],'" ',v[36],v[77],v1[2],'"',v[37],v[77],v1[2],'" ',v[38],v[77],v1[2],'" ',v[42],v[77],v1[2],'"',v[33],'THEN ',v[78],v1[2],'" ',v[34],v[77],v1[2],'"',v[35],v[77],v1[2],'" ',v[36],v[77],v1[2],'"',v[37],v[77],v1[2],'" ',v[38],v[77],v1[2],'" ',v[41],v[43],i1,v[44],i1,v[45],v[21],v[27],i1,v[46],i1,v[47],i1,v[48],i1,', ',v[39],v[77],v1[2],'"',v[33],'THEN ',v[78],v1[2],'" ',v[34],v[77],v1[2],'"',v[35],v[77],v1[2],'" ',v[36],v[77],v1[2],'"',v[37],v[77],v1[2],'" ',v[38],v[77],v1[2],'" ',v[41],v[49],i1,v[50],i1,', ',v[39],v[77],v1[2],'"',v[33],'THEN ',v[78],v1[2],'" ',v[34],v[77],v1[2],'"',v[35],v[77],v1[2],'" ',v[36],v[77],v1[2],'"',v[37],v[77],v1[2],'" ',v[38],v[77],v1[2],'" ',v[41],v[51],i1,v[52],i1,' ELSE 1 + ',v[39],v[77],v1[2],'"',v[33],v[53],i1,v[54],v[79],v1[2],v[80],i1,'[8] THEN 
+',v[79],v1[2],v[80],i1,'[12] THEN 
+',v[79],v1[2],v[80],i1,'[14] THEN ',v[79],v1[2],v[80],i1,v[55],v[79],v1[2],v[80],i1,v[56],v[57],v[77],v1[2],v[80],i1,'[10] THEN ',v[79],v1[2],v[80],i1,v[58],v[79],v1[2],v[80],i1,v[59],v[57],v[77],v1[2],v[80],i1,'[4] THEN 
+',v[79],v1[2],v[80],i1,'[6] THEN ',v[79],v1[2],v[80],i1,v[60],v[79],v1[2],v[80],i1,v[61],v[77],v1[2],v[80],i1,'[2] THEN ',v[79],v1[2],v[80],i1,v[62],v[79],v1[2],v[80],i1,v[63],v[64],v[32],v[77],v1[2],'"',v[33],'THEN ',v[78],v1[2],'" ',v[34],v[77],v1[2],'"',v[35],v[77],v1[2],'" ',v[36],v[77],v1[2],'"',v[37],v[77],v1[2],'" ',v[38],v[77],v1[2],'" ',v[65],i1,v[67],v[79],v1[2],'" ',v[68],i1,v[44],i1,v[45],v[21],v[27],i1,v[46],i1,v[47],i1,v[69],i1,', ',v[78],v1[2],'" AS VARCHAR)),
+CASE WHEN sm_loose',i1,v[70],v[81],v1[2],v[82],v[26],v[78],v1[2],'" ',v[83],v[71],i1,v[48],i1,', ',v[81],v1[2],v[82],v[26],v[78],v1[2],'" ',v[83],'END',v[51],i1,v[72],v[81],v1[2],v[82],v[26],v[78],v1[2],'" ',v[83],v[73],i1,v[66],v[74],i1,' > 0 ',v[21],v[27],i1,' || '', such as "'' || ',v[78],v1[2],'" ',v[75],i1,v[76]))],[]) for v1 in [row(v[9][if((i1-1)<0,(i1-1),(i1-1)+1)][3],replace(x1,'"','""'))]][1] for x1,i1 in v[14]])) for v in [row(v[1],v[2],v[3],v[4],v[5],("model" ISNULL),v[6],("scorecard" ISNULL),v[7],v[8],v[9],v[10],v[11],v[12],len(v[12]),("background" ISNULL),v[13],((NOT v[5]) AND (NOT (v[13]=''))),v[14],[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[10]],'THEN error(''sqlmetrics: '' || ',v[15],(v[11]>0),v[16],concat(v[15],'sm_feature'),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
+ELSE TRY_CAST(trim(','sm_name','CAST(coalesce(sm_points_of','[CASE WHEN regexp_matches(typeof(',concat(')',v[16],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN '),v[17],concat('CASE WHEN CASE WHEN ',v[17]),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','AS DOUBLE)
+WHEN typeof(',concat(') = ''INTERVAL',v[18]),'AS INTERVAL)) / 86400
+ELSE CASE WHEN typeof(',concat(') LIKE ''%ZONE',v[18]),'AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',v[19],concat('AS TIMESTAMP',')) END END IS NULL OR (NOT (isfinite(',v[19]),v[20],concat(v[20],') OR isinf(',v[19]),'))) THEN sm_missing','
 WHEN sm_misfit',' IS NOT NULL ',' || '', but its bins are of the type ''
 || sm_misfit',' || ''. Cast it to that type.'')
 ELSE coalesce(sm_ranges',' + array_position(sm_numbers','), sm_ranges',' + array_position(sm_widened','),
-CASE WHEN sm_ranges',' = 0 THEN sm_other','[13] THEN 13 ELSE 12 ','[9] THEN 9 ELSE 8 END ','[5] THEN 5 ELSE 4 ',v[19],concat('[1] THEN 1 ELSE 0 END END END END
-ELSE ',v[18],'WHEN ',v[19]),'AS TIMESTAMP)) END END >= sm_edges',v[20],concat(v[20],'END END) END ELSE CASE WHEN CAST('),'AS VARCHAR) IS NULL THEN sm_missing',' + array_position(sm_texts','END) < 9e15
-THEN coalesce(sm_ranges',concat(' > 0 THEN 1 + ',v[18],'lower(trim('),'END >= sm_edges','END)
+CASE WHEN sm_ranges',' = 0 THEN sm_other','AND sm_edges','[16] IS NULL THEN 
+','[15] THEN 15 ELSE 14 END ELSE ','[13] THEN 13 ELSE 12 ',v[21],'[11] THEN 11 ELSE 10 END ELSE ','[9] THEN 9 ELSE 8 END ','[7] THEN 7 ELSE 6 END ELSE ',concat('[5] THEN 5 ELSE 4 ',v[21]),'[3] THEN 3 ELSE 2 END ELSE ','[1] THEN 1 ELSE 0 END END END END
+ELSE ',v[22],'AS TIMESTAMP)) END END >= sm_edges',v[23],concat(v[23],'END END) END ELSE '),'AS VARCHAR) IS NULL THEN sm_missing',' + array_position(sm_texts',' = 1 AND abs(','END) < 9e15
+THEN coalesce(sm_ranges',concat(' > 0 THEN 1 + ',v[22],'CASE WHEN '),'END >= sm_edges','END)
 WHEN sm_ranges','AS VARCHAR)
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',') END END], NULL) AS DOUBLE)',v[21],'THEN 
-CASE WHEN ','] THEN CASE WHEN ','[15] THEN 15 ELSE 14 ','END ELSE CASE WHEN ','END END ELSE 
-CASE WHEN ','[11] THEN 11 ELSE 10 ','CAST(source_row."',concat(v[16],v[21]),'" AS DOUBLE) >= sm_edges','" AS VARCHAR)','AS VARCHAR)) AS DOUBLE) ') for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),v[5],v[6],v[7],v[8],v[9],len(v[9]),if(v[8],[x1[1] for x1 in v[7]],v[9]),(v[4]::TEXT),') OVER (PARTITION BY ',', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^','CASE WHEN regexp_full_match(typeof(',''' THEN epoch(TRY_CAST(','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN CASE ','regexp_full_match(typeof(','[found + step] THEN found + step ELSE found END, 0), 0) ','source_row."') for v in [row(v[1],v[2],v[3],"background_where",v[4],v[5],v[6],(len(v[6])>0),list_filter(if(json_type(to_json("features"))='ARRAY',to_json("features")->>'$[*]',[to_json("features")->>'$']),lambda t:t NOTNULL)) for v in [row(v[1],v[2],v[3],v[4],v[5],if(v[2],[],v[5])) for v in [row(v[1],(v[1] ISNULL),v[2],v[3],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in v[3]]) for v in [row(v[1],v[2],[row(json_keys(v[2])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[2],'$.*')]) for v in [row(v[1],to_json(v[1])) for v in [row("coefficients")]]]]]]]]]]][1])
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',') END END], NULL) AS DOUBLE)',v[24],v[25],concat(v[14],v[24]),'" AS DOUBLE) >= sm_edges',concat('CASE lower(trim(',v[25]),'" AS VARCHAR)','AS VARCHAR)) AS DOUBLE) ') for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),v[5],v[6],v[7],v[8],v[9],len(v[9]),if(v[8],[x1[1] for x1 in v[7]],v[9]),(v[4]::TEXT),'CASE WHEN CAST(',') OVER (PARTITION BY ',', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',v[10],''' THEN epoch(TRY_CAST(',concat('CASE WHEN ',v[10]),'AS TIMESTAMP)) END END','END END ELSE 
+CASE WHEN CAST(','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','[found + step] THEN found + step ELSE found END, 0), 0) ','source_row."','CAST(source_row."') for v in [row(v[1],v[2],v[3],"background_where",v[4],v[5],v[6],(len(v[6])>0),list_filter(if(json_type(to_json("features"))='ARRAY',to_json("features")->>'$[*]',[to_json("features")->>'$']),lambda t:t NOTNULL),'regexp_full_match(typeof(') for v in [row(v[1],v[2],v[3],v[4],v[5],if(v[2],[],v[5])) for v in [row(v[1],(v[1] ISNULL),v[2],v[3],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in v[3]]) for v in [row(v[1],v[2],[row(json_keys(v[2])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[2],'$.*')]) for v in [row(v[1],to_json(v[1])) for v in [row("coefficients")]]]]]]]]]]][1])
 ),
 ("source", "model", "features", "background", "weight", "coefficients" := NULL, "intercept" := 0, "where" := NULL, "background_where" := NULL, "scorecard" := NULL, "types" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT * FROM query_table(source)), "sm background" AS NOT MATERIALIZED (SELECT weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(coalesce("background", source))), "sm scorecard" AS NOT MATERIALIZED (SELECT * FROM query_table(coalesce("scorecard", source)))
@@ -13588,38 +13630,39 @@ FROM (
 SELECT sm_weight FROM sm_background_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
-sm_background_rows AS NOT ',v[28],'* FROM sm_background_rows_read WHERE (SELECT passed FROM sm_background_rows_guards)
+sm_background_rows AS NOT ',v[28],'* FROM sm_background_rows_read
+WHERE (SELECT passed FROM sm_background_rows_guards)
 ),
 ',if(v[8],concat(if(v[10],'',concat('sm_card_totals AS (
 SELECT
 CASE WHEN count(base_points) = count(*) AND min(base_points) = max(base_points) THEN CAST(min(base_points) ',v[41],'sm_base_points,
 CASE WHEN count(base_odds) = count(*) AND min(base_odds) = max(base_odds) THEN CAST(min(base_odds) ',v[41],'sm_base_odds,
 CASE WHEN count(pdo) = count(*) AND min(pdo) = max(pdo) THEN CAST(min(pdo) ',v[41],'sm_pdo,
-min(CASE WHEN ',v[42],') NOT IN (
+min(',v[42],'feature AS VARCHAR) NOT IN (
 ',list_aggr([concat('''',replace(x1[2],'''',''''''),'''',if((i1=v[20]),'',','),'
-') for x1,i1 in v[43]],'string_agg',''),') THEN ',v[42],') END) AS unnamed,
-min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[42],') END) AS pointless, count(*) AS n
+') for x1,i1 in v[43]],'string_agg',''),') THEN ',v[44],') END) AS unnamed,
+min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[44],') END) AS pointless, count(*) AS n
 FROM "sm scorecard"
 ),
 sm_card_scale AS (
 SELECT sm_base_points, sm_base_odds, sm_pdo
 FROM sm_card_totals
-WHERE CASE WHEN unnamed ',v[44],'scorecard also has "'' || unnamed || ''". Name all of its features',v[45],'AND CASE WHEN pointless ',v[44],'scorecard has no points for "'' || pointless
-|| ''" in some bin. Give a number in every row',v[45],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
+WHERE CASE WHEN unnamed ',v[45],'scorecard also has "'' || unnamed || ''". Name all of its features',v[46],'AND CASE WHEN pointless ',v[45],'scorecard has no points for "'' || pointless
+|| ''" in some bin. Give a number in every row',v[46],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
 ',v[40],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
-|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[45],'),
+|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[46],'),
 sm_card_rows AS (
-SELECT ',v[42],') AS feature, CAST(bin AS DOUBLE) AS ',v[46],'type, expression,
+SELECT ',v[44],') AS feature, CAST(bin AS DOUBLE) AS ',v[47],'type, expression,
 CAST(bin_label AS VARCHAR) AS bin_label, CAST(points AS DOUBLE) AS points
 FROM "sm scorecard"
 UNION ALL
-SELECT ',v[42],'), 900000 ',v[48],',
-''('' || ',v[47],'END || '')'', min(CAST(points AS DOUBLE))
-FROM (SELECT * FROM "sm scorecard") AS card ',v[50],'GROUP BY feature, i
-HAVING count(CASE WHEN kind = ',v[47],'END THEN 1 END) = 0
+SELECT ',v[44],'), 900000 ',v[49],',
+''('' || ',v[48],'END || '')'', min(CAST(points AS DOUBLE))
+FROM (SELECT * FROM "sm scorecard") AS card ',v[51],'GROUP BY feature, i
+HAVING count(CASE WHEN kind = ',v[48],'END THEN 1 END) = 0
 ),
 sm_card_losses AS (
-SELECT *, floor((max(points',v[51],'feature) - points) * 1e6 + 0.5) AS lost,
+SELECT *, floor((max(points',v[52],'feature) - points) * 1e6 + 0.5) AS lost,
 feature || '': '' || coalesce(bin_label, '''') AS named
 FROM sm_card_rows
 ),
@@ -13628,16 +13671,16 @@ SELECT *, CASE WHEN lost = 0 THEN ''99999''
 ELSE CAST(10000 + dense_rank() OVER (ORDER BY lost DESC, named) AS VARCHAR) || '' '' || named END AS reason
 FROM sm_card_losses
 ),
-',if(v[52],concat('sm_stored_types AS (
+',if(v[53],concat('sm_stored_types AS (
 SELECT ',list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[43]],'string_agg',''),'FROM "sm source" WHERE FALSE
 ),
 '),''),'sm_stored_features AS (
-',if(v[52],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-CASE WHEN regexp_matches(f[6]',v[53],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+',if(v[53],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+CASE WHEN regexp_matches(f[6]',v[54],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
-FROM (SELECT unnest([',list_aggr(v[54][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
-'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[54][2],'string_agg',''),'
+FROM (SELECT unnest([',list_aggr(v[55][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
+'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[55][2],'string_agg',''),'
 ) AS given (sm_feature, feature, expression, sm_listed, sm_worded, sm_type, sm_single)) AS given
 ')),'),
 sm_stored_bins_stored AS (
@@ -13655,73 +13698,69 @@ THEN ''has its categories as numbers, such as '' || s.value || '', which loses l
 FROM sm_stored_features AS f
 LEFT JOIN (FROM sm_card UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
-sm_stored_bins_compared AS (',v[55],'bin, kind, value, type, problem, points, reason, ',v[57],'lag',v[60],'lower, -',v[39],') ELSE coalesce(lower, ',v[39],') END END AS lower,',v[57],'lead',v[60],'upper, ',v[39],') ELSE coalesce(upper, ',v[39],') END END AS upper,
-lag(coalesce(upper, ',v[39],')',v[59],'AS below,
-lead(bin',v[59],'IS NULL AS is_last,
-min(coalesce(points, 1e300)',v[58],', bin) <> coalesce(points, 1e300) AS points_differs,
-count(*',v[58],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+sm_stored_bins_compared AS (',v[56],'bin, kind, value, type, problem, points, reason, ',v[58],'lag',v[61],'lower, -',v[39],') ELSE coalesce(lower, ',v[39],') END END AS lower,',v[58],'lead',v[61],'upper, ',v[39],') ELSE coalesce(upper, ',v[39],') END END AS upper,
+lag(coalesce(upper, ',v[39],')',v[60],'AS below,
+lead(bin',v[60],'IS NULL AS is_last,
+min(coalesce(points, 1e300)',v[59],', bin) <> coalesce(points, 1e300) AS points_differs,
+count(*',v[59],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[55],v[46],'type, points, reason, 0 AS sm_added, CASE
+sm_stored_bins_offered AS (',v[56],v[47],'type, points, reason, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[61],'END IS NULL
+WHEN ',v[62],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
-WHEN points_differs THEN ''has no single points for ',v[62],'''
+WHEN points_differs THEN ''has no single points for ',v[63],'''
 || ''Give one table, made without by, and pass one that was edited through woe first.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[56],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
-THEN ''breaks at ',v[62],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[56],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[57],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+THEN ''breaks at ',v[63],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
+WHEN ',v[57],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_stored_bins_compared
-UNION ALL',v[55],'1000000 ',v[48],', NULL, 1, NULL
-FROM sm_stored_features ',v[50],'),
+UNION ALL',v[56],'1000000 ',v[49],', NULL, 1, NULL
+FROM sm_stored_features ',v[51],'),
 sm_stored_bins_needed AS (
-SELECT *, min(sm_added',v[58],', kind) AS sm_lacking, min(problem',v[58],') AS sm_problem,
-max(type',v[58],') AS sm_stored_type
+SELECT *, min(sm_added',v[59],', kind) AS sm_lacking, min(problem',v[59],') AS sm_problem,
+max(type',v[59],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
-sm_stored_bins AS ',v[28],'sm_feature, ',v[46],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
-row_number(',v[51],'sm_feature ORDER BY
-',v[61],'END,
+sm_stored_bins AS ',v[28],'sm_feature, ',v[47],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
+row_number(',v[52],'sm_feature ORDER BY
+',v[62],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
-WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[44],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[45],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed',if(v[52],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[52],'bound','edge'),',
-coalesce(CASE lower(trim(value',v[63],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[52],'meant','exact'),'
+sm_stored_typed',if(v[53],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[53],'bound','edge'),',
+coalesce(CASE lower(trim(value',v[64],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[53],'meant','exact'),'
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-',if(v[52],concat('sm_stored_typed AS (
-SELECT *, ',v[64],'sm_bound',v[65],'sm_bound ',v[66],'sm_bound END AS sm_edge,
-',v[64],'sm_meant',v[65],'sm_meant ',v[66],'sm_meant END AS sm_exact
+',if(v[53],concat('sm_stored_typed AS (
+SELECT *, ',v[65],'sm_bound',v[66],'sm_bound ',v[67],'sm_bound END AS sm_edge,
+',v[65],'sm_meant',v[66],'sm_meant ',v[67],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 '),''),'sm_stored AS (
 SELECT
-',list_aggr([[concat('array_agg(points ',v[67],x1[1],') AS sm_points_of',x1[1],',
-array_agg(nullif(reason, '''') ',v[67],x1[1],') AS sm_reason_of',x1[1],',
-array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[67],x1[1],') AS sm_bin_of',x1[1],',
+',list_aggr([[concat('array_agg(points ',v[68],x1[1],') AS sm_points_of',x1[1],',
+array_agg(nullif(reason, '''') ',v[68],x1[1],') AS sm_reason_of',x1[1],',
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[68],x1[1],') AS sm_bin_of',x1[1],',
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[52],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[67],x1[1],v[69])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[65],'sm_exact ',v[66],'sm_exact END ELSE sm_exact END ',v[67],x1[1],v[69])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[20]),'',','),'
-') for v1 in [row(row('sm_ranges',concat('count',v[68],x1[1],' AND ',v[56],'THEN 1 END)')),row('sm_other',concat('min',v[68],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[68],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[67],x1[1],' AND ',v[56],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[67],x1[1],v[69])),row(v[70],concat('min',v[68],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[68],x1[1],v[71],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[56],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[68],x1[1],v[71],'CASE
+'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[53],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[68],x1[1],v[70])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[66],'sm_exact ',v[67],'sm_exact END ELSE sm_exact END ',v[68],x1[1],v[70])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[20]),'',','),'
+') for v1 in [row(row('sm_ranges',concat('count',v[69],x1[1],' AND ',v[57],'THEN 1 END)')),row('sm_other',concat('min',v[69],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[69],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[68],x1[1],' AND ',v[57],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[68],x1[1],v[70])),row(v[71],concat('min',v[69],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[69],x1[1],v[72],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[57],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[69],x1[1],v[72],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR ',v[56],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[43]],'string_agg',''),'FROM sm_stored_typed
+            WHEN sm_type = ''text'' OR ',v[57],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[43]],'string_agg',''),'FROM sm_stored_typed
 ),
 ')),'sm_terms AS (
 SELECT
-',list_aggr([[concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[34],'sm_x',x1,' ',v[35],'sm_x',x1,' ',v[36],'sm_x',x1,' AS DOUBLE) END'),concat(v[72],x1,v[73],'sm_x',x1,v[74],v[75],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[83],v[75],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,v[85],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[84],v[86],x1,v[87],x1,v[88],v[40],v[70],x1,v[89],x1,v[90],x1,v[91],x1,', ',v[75],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[84],v[92],x1,v[93],x1,', ',v[75],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[84],v[94],x1,v[95],x1,' ELSE 1 + ',v[75],'sm_x',x1,v[76],'AND sm_edges',x1,'[16] IS NULL THEN 
-',v[96],x1,v[97],x1,'[8] THEN 
-',v[96],x1,v[97],x1,'[12] THEN 
-',v[96],x1,v[97],x1,'[14] THEN ',v[96],x1,v[97],x1,'[15] THEN 15 ELSE 14 END ELSE ',v[96],x1,v[97],x1,v[98],v[99],x1,v[97],x1,'[10] THEN ',v[96],x1,v[97],x1,'[11] THEN 11 ELSE 10 END ELSE ',v[96],x1,v[97],x1,v[100],v[99],x1,v[97],x1,'[4] THEN 
-',v[96],x1,v[97],x1,'[6] THEN ',v[96],x1,v[97],x1,'[7] THEN 7 ELSE 6 END ELSE ',v[96],x1,v[97],x1,v[101],v[99],x1,v[97],x1,'[2] THEN ',v[96],x1,v[97],x1,'[3] THEN 3 ELSE 2 END ELSE ',v[96],x1,v[97],x1,v[103],'sm_x',x1,v[76],v[77],x1,' ',v[78],'sm_x',x1,v[79],'sm_x',x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,' ',v[104],x1,v[106],'sm_x',x1,' ',v[107],x1,v[87],x1,v[88],v[40],v[70],x1,v[89],x1,v[90],x1,v[108],x1,', CAST(sm_x',x1,v[109],x1,' = 1 AND abs(',v[110],'sm_x',x1,v[111],v[63],v[112],x1,v[113],v[114],x1,v[91],x1,', ',v[110],'sm_x',x1,v[111],v[63],v[112],x1,v[113],'END',v[94],x1,v[115],v[112],x1,v[111],v[63],v[112],x1,v[113],v[116],x1,v[105],v[117],x1,' > 0 ',v[40],v[70],x1,' || '', such as "'' || CAST(sm_x',x1,' ',v[118],x1,v[119])),' AS sm_term',x1,',
-') for v1 in [row(v[13][if((x1-1)<0,(x1-1),(x1-1)+1)][3])]][1] for x1 in range(1,(v[25]+1))],'string_agg',''),v[120],v[121],'
+',list_aggr([[concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[34],'sm_x',x1,' ',v[35],'sm_x',x1,' ',v[36],'sm_x',x1,' AS DOUBLE) END'),concat(v[73],x1,v[74],'sm_x',x1,v[75],v[77],'sm_x',x1,v[78],v[79],x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,v[83],'sm_x',x1,' ',v[84],'sm_x',x1,' ',v[86],'sm_x',x1,v[78],v[79],x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,v[83],'sm_x',x1,' ',v[84],'sm_x',x1,' ',v[88],'sm_x',x1,v[78],v[79],x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,v[83],'sm_x',x1,' ',v[84],'sm_x',x1,' ',v[87],v[89],x1,v[90],x1,v[91],v[40],v[71],x1,v[92],x1,v[93],x1,v[94],x1,', ',v[85],'sm_x',x1,v[78],v[79],x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,v[83],'sm_x',x1,' ',v[84],'sm_x',x1,' ',v[87],v[95],x1,v[96],x1,', ',v[85],'sm_x',x1,v[78],v[79],x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,v[83],'sm_x',x1,' ',v[84],'sm_x',x1,' ',v[87],v[97],x1,v[98],x1,' ELSE 1 + ',v[85],'sm_x',x1,v[78],v[99],x1,v[100],v[42],'sm_x',x1,v[101],x1,'[8',v[102],'sm_x',x1,v[101],x1,'[12',v[102],'sm_x',x1,v[101],x1,'[14',v[103],x1,v[101],x1,v[104],v[42],'sm_x',x1,v[101],x1,v[105],v[106],'sm_x',x1,v[101],x1,'[10',v[103],x1,v[101],x1,v[107],v[42],'sm_x',x1,v[101],x1,v[108],v[106],'sm_x',x1,v[101],x1,'[4',v[102],'sm_x',x1,v[101],x1,'[6',v[103],x1,v[101],x1,v[109],v[42],'sm_x',x1,v[101],x1,v[110],'sm_x',x1,v[101],x1,'[2',v[103],x1,v[101],x1,v[111],v[42],'sm_x',x1,v[101],x1,v[112],v[113],v[77],'sm_x',x1,v[78],v[79],x1,' ',v[80],'sm_x',x1,v[81],'sm_x',x1,' ',v[82],'sm_x',x1,v[83],'sm_x',x1,' ',v[84],'sm_x',x1,' ',v[114],x1,v[116],v[42],'sm_x',x1,' ',v[117],x1,v[90],x1,v[91],v[40],v[71],x1,v[92],x1,v[93],x1,v[118],x1,', CAST(sm_x',x1,v[119],x1,v[120],v[121],'sm_x',x1,v[122],v[64],'CAST(sm_x',x1,v[123],v[124],x1,v[94],x1,', ',v[121],'sm_x',x1,v[122],v[64],'CAST(sm_x',x1,v[123],'END',v[97],x1,v[125],v[121],'sm_x',x1,v[122],v[64],'CAST(sm_x',x1,v[123],v[126],x1,v[115],v[127],x1,' > 0 ',v[40],v[71],x1,' || '', such as "'' || CAST(sm_x',x1,' ',v[128],x1,v[129])),' AS sm_term',x1,',
+') for v1 in [row(v[13][if((x1-1)<0,(x1-1),(x1-1)+1)][3])]][1] for x1 in range(1,(v[25]+1))],'string_agg',''),v[130],v[131],'
 ),
 sm_background AS (
-SELECT ',v[122],'sm_usable',list_aggr([concat(',
+SELECT ',v[132],'sm_usable',list_aggr([concat(',
 sum(sm_weight * sm_term',x1,') / nullif(sum(sm_weight), 0) AS sm_mean',x1) for x1 in range(1,(v[25]+1))],'string_agg',''),'
 FROM sm_terms
 WHERE sm_bad IS NOT NULL',list_aggr([concat(if((try_cast(fmod(i1,4) AS INT8)=0),'
@@ -13729,116 +13768,123 @@ WHERE sm_bad IS NOT NULL',list_aggr([concat(if((try_cast(fmod(i1,4) AS INT8)=0),
 ),
 '),concat('sm_points AS (
 SELECT DISTINCT
-',list_aggr([concat(v[123],i1,v[124],'sm_x',i1,v[125],'sm_x',i1,' END AS sm_y',i1,if((i1=v[25]),'',','),'
+',list_aggr([concat(v[133],i1,v[134],'sm_x',i1,v[135],'sm_x',i1,' END AS sm_y',i1,if((i1=v[25]),'',','),'
 ') for x1,i1 in v[24]],'string_agg',''),'FROM sm_rows
 ),
 sm_named AS (
 SELECT
-',list_aggr([concat(v[123],i1,v[124],'sm_x',i1,v[125],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
-') for x1,i1 in v[24]],'string_agg',''),v[120],'
+',list_aggr([concat(v[133],i1,v[134],'sm_x',i1,v[135],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
+') for x1,i1 in v[24]],'string_agg',''),v[130],'
 ),
 sm_stand_ins AS (
-SELECT ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[24]],'string_agg',''),v[122],'sm_mass
+SELECT ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[24]],'string_agg',''),v[132],'sm_mass
 FROM sm_named
-WHERE sm_bad IS NOT NULL AND ',v[34],'(',v[126],') ',v[35],'(',v[126],') ',v[36],'(',v[126],') AS DOUBLE) END IS NOT NULL
+WHERE sm_bad IS NOT NULL AND ',v[34],'(',v[136],') ',v[35],'(',v[136],') ',v[36],'(',v[136],') AS DOUBLE) END IS NOT NULL
 GROUP BY ',list_aggr([concat(if((i1=1),'',', '),'"',replace(x1,'"','""'),'"') for x1,i1 in v[24]],'string_agg',''),'
 ),
 sm_background AS (
 SELECT count(CASE WHEN sm_mass > 0 THEN 1 END) AS sm_usable FROM sm_stand_ins
 ),
 sm_workload AS (
-SELECT CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[127],' AS sm_work FROM sm_points CROSS JOIN sm_background
+SELECT CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[137],' AS sm_work FROM sm_points CROSS JOIN sm_background
 ),
 sm_allowed AS (
 SELECT sm_work FROM sm_workload
 WHERE CASE WHEN sm_work > 1e9
 ',v[40],'''this needs '' || CAST(CAST(least(sm_work, 9e18) AS BIGINT) AS VARCHAR)
 || '' evaluations of the model (distinct rows x distinct background rows x 2^features), and the limit is a billion. ''
-|| ''Give a smaller background or fewer rows',v[45],'),
+|| ''Give a smaller background or fewer rows',v[46],'),
 sm_subsets AS (
 SELECT i AS sm_coalition',list_aggr([concat(',
-mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[128]],'string_agg',''),'
-FROM ',v[49],v[127],') AS numbers (i)) AS subsets
+mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[138]],'string_agg',''),'
+FROM ',v[50],v[137],') AS numbers (i)) AS subsets
 ),
 sm_coalitions AS (
-SELECT *, ',v[129],' AS sm_members,
-1 / CAST(count(*',v[51],v[129],') AS DOUBLE) AS sm_share
+SELECT *, ',v[139],' AS sm_members,
+1 / CAST(count(*',v[52],v[139],') AS DOUBLE) AS sm_share
 FROM sm_subsets
 ),
 sm_mixed AS (
-SELECT ',list_aggr([concat('p.',x1,', ') for x1 in v[128]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
+SELECT ',list_aggr([concat('p.',x1,', ') for x1 in v[138]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
 CASE WHEN sm_in',i1,' = 1 THEN p.sm_y',i1,' ELSE b.sm_y',i1,' END AS "',replace(x1,'"','""'),'"') for x1,i1 in v[24]],'string_agg',''),'
 FROM sm_points AS p CROSS JOIN sm_allowed CROSS JOIN sm_subsets CROSS JOIN sm_stand_ins AS b
 ),
 sm_predicted AS (
-SELECT ',v[130],'sm_coalition, sm_mass, ',v[34],'(',v[126],') ',v[35],'(',v[126],') ',v[36],'(',v[126],') ',v[41],'sm_prediction
+SELECT ',v[140],'sm_coalition, sm_mass, ',v[34],'(',v[136],') ',v[35],'(',v[136],') ',v[36],'(',v[136],') ',v[41],'sm_prediction
 FROM sm_mixed
 ),
 sm_worths AS (
-SELECT ',v[130],'sm_coalition,
+SELECT ',v[140],'sm_coalition,
 CASE WHEN count(sm_prediction) = count(*) THEN sum(sm_mass * sm_prediction) / nullif(sum(sm_mass), 0) END AS sm_worth
-FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[128]||['sm_coalition'])],'string_agg',''),'
+FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[138]||['sm_coalition'])],'string_agg',''),'
 ),
 sm_shapley AS (
-SELECT ',v[130],'count(*) AS sm_found,
+SELECT ',v[140],'count(*) AS sm_found,
 ',list_aggr([concat('CASE WHEN count(sm_worth) = count(*) THEN sum(sm_worth * sm_share / CASE WHEN sm_in',i1,' = 1 THEN sm_members ELSE sm_members - ',v[25],' END) END AS sm_value',i1,',
-') for x1,i1 in v[128]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
+') for x1,i1 in v[138]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
 max(CASE WHEN sm_members = ',v[25],' THEN sm_worth END) AS sm_prediction
 FROM sm_worths AS w
-JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[128]],'string_agg',''),'
+JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[138]],'string_agg',''),'
 ),
 ')),'sm_checked AS (
 SELECT * FROM sm_background
 WHERE CASE WHEN sm_usable = 0
 ',v[40],'''the background has '' || CAST(CAST(sm_usable AS BIGINT) AS VARCHAR)
-|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[45],'),
+|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[46],'),
 sm_result AS (
 SELECT source_row.*,
-',list_aggr([[concat(if(v[8],concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[34],v1[2],' ',v[35],v1[2],' ',v[36],v1[2],' AS DOUBLE) END'),concat(v[72],i1,v[73],v1[3],v[74],v[75],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[83],v[75],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[85],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[84],v[86],i1,v[87],i1,v[88],v[40],v[70],i1,v[89],i1,v[90],i1,v[91],i1,', ',v[75],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[84],v[92],i1,v[93],i1,', ',v[75],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[84],v[94],i1,v[95],i1,' ELSE 1 + CASE WHEN ',if(v1[4],'',concat(v[102],v1[3],v[76],'AND ')),'sm_edges',i1,'[16] IS NULL ',v[133],v1[5],v[134],i1,'[8] ',v[133],v1[5],v[134],i1,'[12] ',v[133],v1[5],v[134],i1,'[14',v[135],v1[5],v[134],i1,v[136],v[137],v1[5],v[134],i1,v[98],v[138],v1[5],v[134],i1,'[10',v[135],v1[5],v[134],i1,v[139],v[137],v1[5],v[134],i1,v[100],v[138],v1[5],v[134],i1,'[4] ',v[133],v1[5],v[134],i1,'[6',v[135],v1[5],v[134],i1,'[7] THEN 7 ELSE 6 ',v[137],v1[5],v[134],i1,v[101],v[138],v1[5],v[134],i1,'[2',v[135],v1[5],v[134],i1,'[3] THEN 3 ELSE 2 ',v[137],v1[5],v[134],i1,v[103],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[104],i1,v[106],v1[3],' ',v[107],i1,v[87],i1,v[88],v[40],v[70],i1,v[89],i1,v[90],i1,v[108],i1,', CAST(',v1[3],v[109],i1,' = 1 AND abs(',v[110],v1[3],v[111],v[63],'CAST(',v1[3],v[113],v[114],i1,v[91],i1,', ',v[110],v1[3],v[111],v[63],'CAST(',v1[3],v[113],'END',v[94],i1,v[115],'CAST(',v1[3],v[111],v[63],'CAST(',v1[3],v[113],v[116],i1,v[105],v[117],i1,' > 0 ',v[40],v[70],i1,' || '', such as "'' || CAST(',v1[3],' ',v[118],i1,v[119])),' - sm_mean',i1),concat(v[140],'sm_value',i1,' END')),' AS "',replace(concat(x1,'_shap'),'"','""'),'",
-') for v1 in [row(v[13][v1[1]][3],v1[2],v1[3],v1[4],if(v1[4],concat(v[75],v1[3],v[76],v[132],v1[3],' ',v[78],v1[3],v[79],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],' ',v[84]),concat('CAST(',v1[3],' AS DOUBLE)'))) for v1 in [row(v1[1],v1[2],v1[3],(v1[3]='')) for v1 in [row(v1[1],v1[2],if((v1[2]=''),v[43][v1[1]][3],v1[2])) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1),[concat(v[131],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]]]]][1] for x1,i1 in v[24]],'string_agg',''),if(v[8],concat('CAST(''',v[4],''' AS DOUBLE) + ',list_aggr([concat(if((i1=1),'','
+',list_aggr([[concat(if(v[8],concat(if(v[10],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[34],v1[2],' ',v[35],v1[2],' ',v[36],v1[2],' AS DOUBLE) END'),concat(v[73],i1,v[74],v1[3],v[75],v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[86],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[88],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[87],v[89],i1,v[90],i1,v[91],v[40],v[71],i1,v[92],i1,v[93],i1,v[94],i1,', ',v[85],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[87],v[95],i1,v[96],i1,', ',v[85],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[87],v[97],i1,v[98],i1,' ELSE 1 + CASE WHEN ',if(v1[4],concat('sm_edges',i1,'[32]'),concat(v[76],v1[3],v[78],v[99],i1,'[16]')),' IS NULL THEN 
+CASE WHEN CAS',if(v1[4],concat('E WHEN ',v[76],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[16',v[143],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[24',v[143],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[28',v[143],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[30] THEN ',v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[31] THEN 31 ELSE 30 END ELSE ',v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[29] THEN 29 ELSE 28 ',v[144],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[26] THEN ',v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[27] THEN 27 ELSE 26 END ELSE ',v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[25] THEN 25 ELSE 24 END ',v[144],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[20',v[143],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[22] THEN ',v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[23] THEN 23 ELSE 22 END ELSE ',v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[21] THEN 21 ELSE 20 ',v[144],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[18] THEN ',v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[19] THEN 19 ELSE 18 END ELSE ',v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[17] THEN 17 ELSE 16 END END ',v[144],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[8',v[143],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[12',v[143],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[14] THEN ',v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,v[104],v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,v[105],v[144],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[10] THEN ',v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,v[107],v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,v[108],v[144],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[4',v[143],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[6] THEN ',v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,v[109],v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[5] THEN 5 ELSE 4 ',v[144],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[2] THEN ',v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,v[111],v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,'[1] THEN 1 ELSE 0 END'),concat('T(',v1[3],v[101],i1,'[8',v[102],v1[3],v[101],i1,'[12',v[102],v1[3],v[101],i1,'[14] THEN ',v[42],v1[3],v[101],i1,v[104],v[42],v1[3],v[101],i1,v[105],v[106],v1[3],v[101],i1,'[10] THEN ',v[42],v1[3],v[101],i1,v[107],v[42],v1[3],v[101],i1,v[108],v[106],v1[3],v[101],i1,'[4',v[102],v1[3],v[101],i1,'[6] THEN ',v[42],v1[3],v[101],i1,v[109],v[42],v1[3],v[101],i1,v[110],v1[3],v[101],i1,'[2] THEN ',v[42],v1[3],v[101],i1,v[111],v[42],v1[3],v[101],i1,'[1] THEN 1 ELSE 0')),' END END END END
+ELSE ',v[113],v[77],v1[3],v[78],v[142],v1[3],' ',v[80],v1[3],v[81],v1[3],' ',v[82],v1[3],v[83],v1[3],' ',v[84],v1[3],' ',v[114],i1,v[116],v[42],v1[3],' ',v[117],i1,v[90],i1,v[91],v[40],v[71],i1,v[92],i1,v[93],i1,v[118],i1,', CAST(',v1[3],v[119],i1,v[120],v[121],v1[3],v[122],v[64],'CAST(',v1[3],v[123],v[124],i1,v[94],i1,', ',v[121],v1[3],v[122],v[64],'CAST(',v1[3],v[123],'END',v[97],i1,v[125],v[121],v1[3],v[122],v[64],'CAST(',v1[3],v[123],v[126],i1,v[115],v[127],i1,' > 0 ',v[40],v[71],i1,' || '', such as "'' || CAST(',v1[3],' ',v[128],i1,v[129])),' - sm_mean',i1),concat(v[145],'sm_value',i1,' END')),' AS "',replace(concat(x1,'_shap'),'"','""'),'",
+') for v1 in [row(v[13][v1[1]][3],v1[2],v1[3],(v1[3]='')) for v1 in [row(v1[1],v1[2],if((v1[2]=''),v[43][v1[1]][3],v1[2])) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1),[concat(v[141],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]]]][1] for x1,i1 in v[24]],'string_agg',''),if(v[8],concat('CAST(''',v[4],''' AS DOUBLE) + ',list_aggr([concat(if((i1=1),'','
 + '),'(',list_aggr(x1,'string_agg','
-+ '),')') for x1,i1 in [[concat('sm_mean',i2) for x2,i2 in v[141]][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[142]]],'string_agg',''),' AS base_value,
++ '),')') for x1,i1 in [[concat('sm_mean',i2) for x2,i2 in v[146]][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[147]]],'string_agg',''),' AS base_value,
 CAST(''',v[4],''' AS DOUBLE) + ',list_aggr([concat(if((i1=1),'','
 + '),'(',list_aggr(x1,'string_agg','
-+ '),')') for x1,i1 in [v[141][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[142]]],'string_agg','')),concat('sm_base AS base_value,
-',v[140],'sm_prediction END')),' AS prediction
-FROM sm_source AS source_row',v[121],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
++ '),')') for x1,i1 in [v[146][if(x1<0,x1,x1+1):if((x1+50)<0,(x1+50)-1,(x1+50))] for x1 in v[147]]],'string_agg','')),concat('sm_base AS base_value,
+',v[145],'sm_prediction END')),' AS prediction
+FROM sm_source AS source_row',v[131],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
 LEFT JOIN sm_shapley AS s ON ','
 AND '),'s.sm_y',i1,' IS NOT DISTINCT FROM 
-CASE WHEN typeof(',v1[1],v[124],v1[1],v[125],v1[1],' END') for v1 in [row([concat(v[131],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[8],[],v[24])],'string_agg',''),'
+CASE WHEN typeof(',v1[1],v[134],v1[1],v[135],v1[1],' END') for v1 in [row([concat(v[141],replace(x2,'"','""'),'"') for x2 in v[24]][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[8],[],v[24])],'string_agg',''),'
 )
 SELECT * EXCLUDE ("sqlmetrics row") FROM sm_result ORDER BY "sqlmetrics row"
 ')) for v in [row(v[1],v[2],v[3],try_cast("intercept"::TEXT AS DOUBLE),'. Give it in quotes, as text.',v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],v[12],v[13],(v[9] AND (v[10] OR v[13])),((NOT v[13]) AND ("features" ISNULL)),'sqlmetrics: without a connection the ',v[14],v[15],((v[15]<1) OR (v[15]>2000)),'sqlmetrics: features names ','sqlmetrics: features names a column twice: ',v[16],v[17],((v[17]<1) OR (v[17]>10)),regexp_matches("source",'(?i)[.](csv|tsv|json)'),'MATERIALIZED (
 SELECT ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_x',i1,',
-') for x1,i1 in v[16]],'string_agg',''),v[18],v[19],v[20],(NOT v[21]),v[22],v[23],v[24],concat(v[22],'"sm weight" ',v[23],'"sm weight',concat('" ',v[24],'"sm weight" AS DOUBLE) END ')),if(v[21],'sm_source',if(v[18],'"sm source"','"sm background"')),'CAST(''Infinity'' AS DOUBLE)',v[25],'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[26],concat('IS NOT NULL
+') for x1,i1 in v[16]],'string_agg',''),v[18],v[19],v[20],(NOT v[21]),v[22],v[23],v[24],concat(v[22],'"sm weight" ',v[23],'"sm weight',concat('" ',v[24],'"sm weight" AS DOUBLE) END ')),if(v[21],'sm_source',if(v[18],'"sm source"','"sm background"')),'CAST(''Infinity'' AS DOUBLE)',v[25],'AS DOUBLE) END AS ',v[26],v[27],'CAST(feature AS VARCHAR',concat('IS NOT NULL
 ',v[25],'''the '),'.'') ELSE 0 END = 0
-','bin, kind, lower, upper, value, ',v[27],concat('+ i, ',v[27],'END, NULL, NULL, NULL, NULL, NULL'),v[28],concat('CROSS JOIN ',v[28],'2) AS numbers (i)) AS spare
-'),v[29],v[30],v[31],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
-row(',v[32]),row(',
-','(',v[32])]],'
-SELECT sm_feature, feature, ',v[33],concat('
-CASE WHEN ',v[33],'THEN CASE WHEN '),v[34],v[35],concat('(bin',v[35],'IS NULL
-THEN nullif('),'CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',v[36],'CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))',v[37],' AND kind IN (''range'', ''category'') THEN ',v[38],v[39],v[40],v[41],v[42],'THEN CAST(sm_x',v[43],v[44],v[45],v[46],v[47],v[48],v[49],concat(' ',v[49],') OR isinf(',v[41]),v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],' AS DOUBLE) >= sm_edges',v[61],concat('END END ELSE 
-',v[60]),v[62],v[63],v[64],v[65],v[66],v[67],v[68],v[69],v[70],' AS VARCHAR)),
-CASE WHEN sm_loose','CASE lower(trim(CAST(',' AS VARCHAR)','CAST(sm_x',' AS VARCHAR)) AS DOUBLE) ',v[71],v[72],v[73],v[74],v[75],v[76],'sm_weight, sm_bad
-FROM sm_background_rows',if(v[8],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS ','CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[17]<0),concat(v[77]),concat(try_cast(v[77] AS INT8))),v[78],list_aggr([concat('sm_in',i1) for x1,i1 in v[16]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[78]],'string_agg',''),v[79],'THEN CAST(',v[80],' >= sm_edges',v[81],v[82],v[83],v[84],v[85],'CASE WHEN sm_found IS NULL
+','bin, kind, lower, upper, value, ',v[28],concat('+ i, ',v[28],'END, NULL, NULL, NULL, NULL, NULL'),v[29],concat('CROSS JOIN ',v[29],'2) AS numbers (i)) AS spare
+'),v[30],v[31],v[32],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
+row(',v[33]),row(',
+','(',v[33])]],'
+SELECT sm_feature, feature, ',v[34],concat('
+CASE WHEN ',v[34],'THEN CASE WHEN '),v[35],v[36],concat('(bin',v[36],'IS NULL
+THEN nullif('),'CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',v[37],'CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
+THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))',v[38],' AND kind IN (''range'', ''category'') THEN ',v[39],v[40],v[41],v[42],v[43],v[44],'THEN CAST(sm_x',v[45],v[46],v[47],v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],v[61],v[62],v[63],v[64],v[65],' AS DOUBLE) >= sm_edges',concat('] THEN 
+',v[26]),concat('] THEN ',v[26],'sm_x'),v[66],v[67],v[68],v[69],v[70],v[71],v[72],v[73],v[74],v[75],v[76],v[77],v[78],v[79],v[80],' AS VARCHAR)),
+CASE WHEN sm_loose',v[81],'CASE lower(trim(CAST(',' AS VARCHAR)',' AS VARCHAR)) AS DOUBLE) ',v[82],v[83],v[84],v[85],v[86],v[87],'sm_weight, sm_bad
+FROM sm_background_rows',if(v[8],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS ','CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[17]<0),concat(v[88]),concat(try_cast(v[88] AS INT8))),v[89],list_aggr([concat('sm_in',i1) for x1,i1 in v[16]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[89]],'string_agg',''),v[90],'THEN CAST(',concat('] THEN 
+',v[43]),concat('END END ELSE 
+',v[43]),'CASE WHEN sm_found IS NULL
 THEN error(''sqlmetrics: '' || ''the source changed between two reads (a row was found ''
-|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE ',v[86],range(0,len(v[86]),greatest(50,1))) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],(NOT v[8]),(NOT v[6]),v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],v[17],v[18],(v[16] AND (NOT v[18])),'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(','AS DOUBLE)) THEN CAST(',v[19],v[20],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[21],v[22],v[23],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[22],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[20]],'kind = ''range'' ',v[24],concat(v[24],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[25],v[26],v[27],v[28],v[29],v[30],v[31],v[32],v[33],v[34],v[35],v[36],v[37],v[38],v[39],v[40],v[41],v[42],v[43],v[44],v[45],v[46],v[47],v[48],'CASE WHEN CAST(sm_x',v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],v[61],v[62],v[63],v[64],pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],v[65],v[66],v[67],v[68],v[69],v[70],v[71],flatten([[if(v[6],[if(v[8],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * CASE WHEN isfinite(',v[72],v1[2],'" AS DOUBLE)) OR isinf(',v[72],v1[2],'" AS DOUBLE)) THEN ',v[72],v1[2],'" AS DOUBLE) END'),concat(v[27],i1,v[28],v[65],v1[2],'"',v[29],v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[37],v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],') OR isinf(',v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],v[39],i1,v[40],i1,v[41],v[19],v[26],i1,v[42],i1,v[43],i1,v[44],i1,', ',v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],v[45],i1,v[46],i1,', ',v[73],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[38],v[47],i1,v[48],i1,' ELSE 1 + ',v[73],v1[2],'"',v[31],'AND sm_edges',i1,'[16] IS NULL ',v[66],v[72],v1[2],v[74],i1,'[8] ',v[66],v[72],v1[2],v[74],i1,'[12] ',v[66],v[72],v1[2],v[74],i1,'[14',v[67],v[72],v1[2],v[74],i1,v[68],v[69],v[72],v1[2],v[74],i1,v[49],v[70],v[72],v1[2],v[74],i1,'[10',v[67],v[72],v1[2],v[74],i1,v[71],v[69],v[72],v1[2],v[74],i1,v[50],v[70],v[72],v1[2],v[74],i1,'[4] ',v[66],v[72],v1[2],v[74],i1,'[6',v[67],v[72],v1[2],v[74],i1,'[7] THEN 7 ELSE 6 ',v[69],v[72],v1[2],v[74],i1,v[51],v[70],v[72],v1[2],v[74],i1,'[2',v[67],v[72],v1[2],v[74],i1,'[3] THEN 3 ELSE 2 ',v[69],v[72],v1[2],v[74],i1,v[53],v[65],v1[2],'"',v[31],'THEN ',v[72],v1[2],'" ',v[32],v[65],v1[2],'"',v[33],v[65],v1[2],'" ',v[34],v[65],v1[2],'"',v[35],v[65],v1[2],'" ',v[36],v[65],v1[2],'" ',v[54],i1,v[56],v[65],v1[2],'" ',v[57],i1,v[40],i1,v[41],v[19],v[26],i1,v[42],i1,v[43],i1,v[58],i1,', ',v[72],v1[2],'" AS VARCHAR)),
-CASE WHEN sm_loose',i1,' = 1 AND abs(CASE lower(trim(',v[72],v1[2],v[75],v[25],v[72],v1[2],'" ',v[76],v[59],i1,v[44],i1,', CASE lower(trim(',v[72],v1[2],v[75],v[25],v[72],v1[2],'" ',v[76],'END',v[47],i1,v[60],v[72],v1[2],v[75],v[25],v[72],v1[2],'" ',v[76],v[61],i1,v[55],v[62],i1,' > 0 ',v[19],v[26],i1,' || '', such as "'' || ',v[72],v1[2],'" ',v[63],i1,v[64]))],[]) for v1 in [row(v[9][if((i1-1)<0,(i1-1),(i1-1)+1)][3],replace(x1,'"','""'))]][1] for x1,i1 in v[14]])) for v in [row(v[1],v[2],v[3],v[4],v[5],("model" ISNULL),v[6],("scorecard" ISNULL),v[7],v[8],v[9],v[10],v[11],v[12],len(v[12]),("background" ISNULL),v[13],((NOT v[5]) AND (NOT (v[13]=''))),'THEN error(''sqlmetrics: '' || ',[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[10]],v[14],(v[11]>0),v[15],concat(v[14],'sm_feature'),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
-ELSE TRY_CAST(trim(','sm_name','CAST(coalesce(sm_points_of','[CASE WHEN regexp_matches(typeof(',concat(')',v[15],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN '),v[16],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','AS DOUBLE)
-WHEN typeof(',concat(') = ''INTERVAL',v[17]),'AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(',concat(') LIKE ''%ZONE',v[17]),'AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',concat('AS TIMESTAMP',')) END END IS NULL OR (NOT (isfinite('),'AS TIMESTAMP)) END END','))) THEN sm_missing','
+|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE ',v[91],range(0,len(v[91]),greatest(50,1))) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],(NOT v[8]),(NOT v[6]),v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],v[17],v[18],(v[16] AND (NOT v[18])),'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(','AS DOUBLE)) THEN CAST(',v[19],v[20],v[21],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[22],v[23],v[24],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[23],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[21]],'kind = ''range'' ',v[25],concat(v[25],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[26],v[27],v[28],v[29],v[30],v[31],v[32],v[33],v[34],v[35],v[36],v[37],v[38],v[39],v[40],v[41],v[42],v[43],v[44],v[45],v[46],v[47],v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],v[57],v[58],v[59],v[60],v[61],v[62],v[63],v[64],v[65],v[66],v[67],v[68],v[69],v[70],v[71],v[72],v[73],v[74],v[75],v[76],pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],v[77],flatten([[if(v[6],[if(v[8],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * CASE WHEN isfinite(',v[78],v1[2],'" AS DOUBLE)) OR isinf(',v[78],v1[2],'" AS DOUBLE)) THEN ',v[78],v1[2],'" AS DOUBLE) END'),concat(v[28],i1,v[29],v[77],v1[2],'"',v[30],v[32],v[77],v1[2],'"',v[33],'THEN ',v[78],v1[2],'" ',v[34],v[77],v1[2],'"',v[35],v[77],v1[2],'" ',v[36],v[77],v1[2],'"',v[37],v[77],v1[2],'" ',v[38],v[77],v1[2],'" ',v[40],v[77],v1[2],'"',v[33],'THEN ',v[78],v1[2],'" ',v[34],v[77],v1[2],'"',v[35],v[77],v1[2],'" ',v[36],v[77],v1[2],'"',v[37],v[77],v1[2],'" ',v[38],v[77],v1[2],'" ',v[42],v[77],v1[2],'"',v[33],'THEN ',v[78],v1[2],'" ',v[34],v[77],v1[2],'"',v[35],v[77],v1[2],'" ',v[36],v[77],v1[2],'"',v[37],v[77],v1[2],'" ',v[38],v[77],v1[2],'" ',v[41],v[43],i1,v[44],i1,v[45],v[19],v[27],i1,v[46],i1,v[47],i1,v[48],i1,', ',v[39],v[77],v1[2],'"',v[33],'THEN ',v[78],v1[2],'" ',v[34],v[77],v1[2],'"',v[35],v[77],v1[2],'" ',v[36],v[77],v1[2],'"',v[37],v[77],v1[2],'" ',v[38],v[77],v1[2],'" ',v[41],v[49],i1,v[50],i1,', ',v[39],v[77],v1[2],'"',v[33],'THEN ',v[78],v1[2],'" ',v[34],v[77],v1[2],'"',v[35],v[77],v1[2],'" ',v[36],v[77],v1[2],'"',v[37],v[77],v1[2],'" ',v[38],v[77],v1[2],'" ',v[41],v[51],i1,v[52],i1,' ELSE 1 + ',v[39],v[77],v1[2],'"',v[33],v[53],i1,v[54],v[79],v1[2],v[80],i1,'[8] THEN 
+',v[79],v1[2],v[80],i1,'[12] THEN 
+',v[79],v1[2],v[80],i1,'[14] THEN ',v[79],v1[2],v[80],i1,v[55],v[79],v1[2],v[80],i1,v[56],v[57],v[77],v1[2],v[80],i1,'[10] THEN ',v[79],v1[2],v[80],i1,v[58],v[79],v1[2],v[80],i1,v[59],v[57],v[77],v1[2],v[80],i1,'[4] THEN 
+',v[79],v1[2],v[80],i1,'[6] THEN ',v[79],v1[2],v[80],i1,v[60],v[79],v1[2],v[80],i1,v[61],v[77],v1[2],v[80],i1,'[2] THEN ',v[79],v1[2],v[80],i1,v[62],v[79],v1[2],v[80],i1,v[63],v[64],v[32],v[77],v1[2],'"',v[33],'THEN ',v[78],v1[2],'" ',v[34],v[77],v1[2],'"',v[35],v[77],v1[2],'" ',v[36],v[77],v1[2],'"',v[37],v[77],v1[2],'" ',v[38],v[77],v1[2],'" ',v[65],i1,v[67],v[79],v1[2],'" ',v[68],i1,v[44],i1,v[45],v[19],v[27],i1,v[46],i1,v[47],i1,v[69],i1,', ',v[78],v1[2],'" AS VARCHAR)),
+CASE WHEN sm_loose',i1,v[70],v[81],v1[2],v[82],v[26],v[78],v1[2],'" ',v[83],v[71],i1,v[48],i1,', ',v[81],v1[2],v[82],v[26],v[78],v1[2],'" ',v[83],'END',v[51],i1,v[72],v[81],v1[2],v[82],v[26],v[78],v1[2],'" ',v[83],v[73],i1,v[66],v[74],i1,' > 0 ',v[19],v[27],i1,' || '', such as "'' || ',v[78],v1[2],'" ',v[75],i1,v[76]))],[]) for v1 in [row(v[9][if((i1-1)<0,(i1-1),(i1-1)+1)][3],replace(x1,'"','""'))]][1] for x1,i1 in v[14]])) for v in [row(v[1],v[2],v[3],v[4],v[5],("model" ISNULL),v[6],("scorecard" ISNULL),v[7],v[8],v[9],v[10],v[11],v[12],len(v[12]),("background" ISNULL),v[13],((NOT v[5]) AND (NOT (v[13]=''))),'THEN error(''sqlmetrics: '' || ',v[14],[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[10]],v[15],(v[11]>0),v[16],concat(v[15],'sm_feature'),')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
+ELSE TRY_CAST(trim(','sm_name','CAST(coalesce(sm_points_of','[CASE WHEN regexp_matches(typeof(',concat(')',v[16],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN '),v[17],concat('CASE WHEN CASE WHEN ',v[17]),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','AS DOUBLE)
+WHEN typeof(',concat(') = ''INTERVAL',v[18]),'AS INTERVAL)) / 86400
+ELSE CASE WHEN typeof(',concat(') LIKE ''%ZONE',v[18]),'AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',v[19],concat('AS TIMESTAMP',')) END END IS NULL OR (NOT (isfinite(',v[19]),v[20],concat(v[20],') OR isinf(',v[19]),'))) THEN sm_missing','
 WHEN sm_misfit',' IS NOT NULL ',' || '', but its bins are of the type ''
 || sm_misfit',' || ''. Cast it to that type.'')
 ELSE coalesce(sm_ranges',' + array_position(sm_numbers','), sm_ranges',' + array_position(sm_widened','),
-CASE WHEN sm_ranges',' = 0 THEN sm_other','[13] THEN 13 ELSE 12 ','[9] THEN 9 ELSE 8 END ','[5] THEN 5 ELSE 4 ',v[19],concat('[1] THEN 1 ELSE 0 END END END END
-ELSE ',v[18],'WHEN ',v[19]),'AS TIMESTAMP)) END END >= sm_edges',v[20],concat(v[20],'END END) END ELSE CASE WHEN CAST('),'AS VARCHAR) IS NULL THEN sm_missing',' + array_position(sm_texts','END) < 9e15
-THEN coalesce(sm_ranges',concat(' > 0 THEN 1 + ',v[18],'lower(trim('),'END >= sm_edges','END)
+CASE WHEN sm_ranges',' = 0 THEN sm_other','AND sm_edges','[16] IS NULL THEN 
+','[15] THEN 15 ELSE 14 END ELSE ','[13] THEN 13 ELSE 12 ',v[21],'[11] THEN 11 ELSE 10 END ELSE ','[9] THEN 9 ELSE 8 END ','[7] THEN 7 ELSE 6 END ELSE ',concat('[5] THEN 5 ELSE 4 ',v[21]),'[3] THEN 3 ELSE 2 END ELSE ','[1] THEN 1 ELSE 0 END END END END
+ELSE ',v[22],'AS TIMESTAMP)) END END >= sm_edges',v[23],concat(v[23],'END END) END ELSE '),'AS VARCHAR) IS NULL THEN sm_missing',' + array_position(sm_texts',' = 1 AND abs(','END) < 9e15
+THEN coalesce(sm_ranges',concat(' > 0 THEN 1 + ',v[22],'CASE WHEN '),'END >= sm_edges','END)
 WHEN sm_ranges','AS VARCHAR)
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',') END END], NULL) AS DOUBLE)',v[21],'THEN 
-CASE WHEN ','] THEN CASE WHEN ','[15] THEN 15 ELSE 14 ','END ELSE CASE WHEN ','END END ELSE 
-CASE WHEN ','[11] THEN 11 ELSE 10 ','CAST(source_row."',concat(v[16],v[21]),'" AS DOUBLE) >= sm_edges','" AS VARCHAR)','AS VARCHAR)) AS DOUBLE) ') for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),v[5],v[6],v[7],v[8],v[9],len(v[9]),if(v[8],[x1[1] for x1 in v[7]],v[9]),(v[4]::TEXT),') OVER (PARTITION BY ',', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^','CASE WHEN regexp_full_match(typeof(',''' THEN epoch(TRY_CAST(','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN CASE ','regexp_full_match(typeof(','[found + step] THEN found + step ELSE found END, 0), 0) ','source_row."') for v in [row(v[1],v[2],v[3],"background_where",v[4],v[5],v[6],(len(v[6])>0),list_filter(if(json_type(to_json("features"))='ARRAY',to_json("features")->>'$[*]',[to_json("features")->>'$']),lambda t:t NOTNULL)) for v in [row(v[1],v[2],v[3],v[4],v[5],if(v[2],[],v[5])) for v in [row(v[1],(v[1] ISNULL),v[2],v[3],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in v[3]]) for v in [row(v[1],v[2],[row(json_keys(v[2])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[2],'$.*')]) for v in [row(v[1],to_json(v[1])) for v in [row("coefficients")]]]]]]]]]]][1])
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',') END END], NULL) AS DOUBLE)',v[24],v[25],concat(v[14],v[24]),'" AS DOUBLE) >= sm_edges',concat('CASE lower(trim(',v[25]),'" AS VARCHAR)','AS VARCHAR)) AS DOUBLE) ') for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),v[5],v[6],v[7],v[8],v[9],len(v[9]),if(v[8],[x1[1] for x1 in v[7]],v[9]),(v[4]::TEXT),'CASE WHEN CAST(',') OVER (PARTITION BY ',', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',v[10],''' THEN epoch(TRY_CAST(',concat('CASE WHEN ',v[10]),'AS TIMESTAMP)) END END','END END ELSE 
+CASE WHEN CAST(','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','[found + step] THEN found + step ELSE found END, 0), 0) ','source_row."','CAST(source_row."') for v in [row(v[1],v[2],v[3],"background_where",v[4],v[5],v[6],(len(v[6])>0),list_filter(if(json_type(to_json("features"))='ARRAY',to_json("features")->>'$[*]',[to_json("features")->>'$']),lambda t:t NOTNULL),'regexp_full_match(typeof(') for v in [row(v[1],v[2],v[3],v[4],v[5],if(v[2],[],v[5])) for v in [row(v[1],(v[1] ISNULL),v[2],v[3],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in v[3]]) for v in [row(v[1],v[2],[row(json_keys(v[2])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[2],'$.*')]) for v in [row(v[1],to_json(v[1])) for v in [row("coefficients")]]]]]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "shap" IS 'sqlmetrics: Exact Shapley values for each row, of a fitted tree model, a scorecard or a SQL expression.';
 CREATE OR REPLACE MACRO "shap_importance"("source", "model" := NULL, "features" := NULL, "background" := NULL, "coefficients" := NULL, "by" := NULL, "where" := NULL, "background_where" := NULL, "scorecard" := NULL, "types" := NULL) AS TABLE (
@@ -13858,50 +13904,50 @@ SELECT
 CASE WHEN count(base_points) = count(*) AND min(base_points) = max(base_points) THEN CAST(min(base_points) ',v[40],'sm_base_points,
 CASE WHEN count(base_odds) = count(*) AND min(base_odds) = max(base_odds) THEN CAST(min(base_odds) ',v[40],'sm_base_odds,
 CASE WHEN count(pdo) = count(*) AND min(pdo) = max(pdo) THEN CAST(min(pdo) ',v[40],'sm_pdo,
-min(CASE WHEN ',v[41],') NOT IN (
+min(',v[41],'feature AS VARCHAR) NOT IN (
 ',list_aggr([concat('''',replace(x1[2],'''',''''''),'''',if((i1=v[17]),'',','),'
-') for x1,i1 in v[42]],'string_agg',''),') THEN ',v[41],') END) AS unnamed,
-min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[41],') END) AS pointless, count(*) AS n
+') for x1,i1 in v[42]],'string_agg',''),') THEN ',v[43],') END) AS unnamed,
+min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[43],') END) AS pointless, count(*) AS n
 FROM "sm scorecard"
 ),
-sm_card_scale ',v[43],'sm_base_points, sm_base_odds, sm_pdo
+sm_card_scale ',v[44],'sm_base_points, sm_base_odds, sm_pdo
 FROM sm_card_totals
-WHERE CASE WHEN unnamed ',v[45],'scorecard also has "'' || unnamed || ''". Name all of its features',v[46],'AND CASE WHEN pointless ',v[45],'scorecard has no points for "'' || pointless
-|| ''" in some bin. Give a number in every row',v[46],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
-',v[44],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
-|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[46],'),
-sm_card_rows ',v[43],v[41],') AS feature, CAST(bin AS DOUBLE) AS ',v[47],'type, expression,
+WHERE CASE WHEN unnamed ',v[46],'scorecard also has "'' || unnamed || ''". Name all of its features',v[47],'AND CASE WHEN pointless ',v[46],'scorecard has no points for "'' || pointless
+|| ''" in some bin. Give a number in every row',v[47],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
+',v[45],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
+|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[47],'),
+sm_card_rows ',v[44],v[43],') AS feature, CAST(bin AS DOUBLE) AS ',v[48],'type, expression,
 CAST(bin_label AS VARCHAR) AS bin_label, CAST(points AS DOUBLE) AS points
 FROM "sm scorecard"
 UNION ALL
-SELECT ',v[41],'), 900000 ',v[49],',
-''('' || ',v[48],'END || '')'', min(CAST(points AS DOUBLE))
-FROM (SELECT * FROM "sm scorecard") AS card ',v[51],'GROUP BY feature, i
-HAVING count(CASE WHEN kind = ',v[48],'END THEN 1 END) = 0
+SELECT ',v[43],'), 900000 ',v[50],',
+''('' || ',v[49],'END || '')'', min(CAST(points AS DOUBLE))
+FROM (SELECT * FROM "sm scorecard") AS card ',v[52],'GROUP BY feature, i
+HAVING count(CASE WHEN kind = ',v[49],'END THEN 1 END) = 0
 ),
-sm_card_losses ',v[43],'*, floor((max(points',v[52],'feature) - points) * 1e6 + 0.5) AS lost,
+sm_card_losses ',v[44],'*, floor((max(points',v[53],'feature) - points) * 1e6 + 0.5) AS lost,
 feature || '': '' || coalesce(bin_label, '''') AS named
 FROM sm_card_rows
 ),
-sm_card ',v[43],'*, CASE WHEN lost = 0 THEN ''99999''
+sm_card ',v[44],'*, CASE WHEN lost = 0 THEN ''99999''
 ELSE CAST(10000 + dense_rank() OVER (ORDER BY lost DESC, named) AS VARCHAR) || '' '' || named END AS reason
 FROM sm_card_losses
 ),
-',if(v[53],concat('sm_stored_types ',v[43],list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[42]],'string_agg',''),'FROM "sm source" WHERE FALSE
+',if(v[54],concat('sm_stored_types ',v[44],list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[42]],'string_agg',''),'FROM "sm source" WHERE FALSE
 ),
 '),''),'sm_stored_features AS (
-',if(v[53],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-',v[54],'f[6]',v[55],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+',if(v[54],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+',v[55],'f[6]',v[56],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
-FROM (SELECT unnest([',list_aggr(v[56][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
-'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[56][2],'string_agg',''),'
+FROM (SELECT unnest([',list_aggr(v[57][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
+'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[57][2],'string_agg',''),'
 ) AS given (sm_feature, feature, expression, sm_listed, sm_worded, sm_type, sm_single)) AS given
 ')),'),
-sm_stored_bins_stored ',v[43],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-',v[57],'s.lower ',v[58],'s.lower ',v[59],'s.lower ',v[40],'lower,
-',v[57],'s.upper ',v[58],'s.upper ',v[59],'s.upper ',v[40],'upper,
-',v[57],'s.points ',v[58],'s.points ',v[59],'s.points ',v[40],'points,
+sm_stored_bins_stored ',v[44],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
+',v[58],'s.lower ',v[59],'s.lower ',v[60],'s.lower ',v[40],'lower,
+',v[58],'s.upper ',v[59],'s.upper ',v[60],'s.upper ',v[40],'upper,
+',v[58],'s.points ',v[59],'s.points ',v[60],'s.points ',v[40],'points,
 CAST(s.reason AS VARCHAR) AS reason,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
@@ -13912,258 +13958,256 @@ THEN ''has its categories as numbers, such as '' || s.value || '', which loses l
 FROM sm_stored_features AS f
 LEFT JOIN (FROM sm_card UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
-sm_stored_bins_compared AS (',v[60],'bin, kind, value, type, problem, points, reason, ',v[62],'lag',v[65],'lower, -',v[66],') ELSE coalesce(lower, ',v[66],') END END AS lower,',v[62],'lead',v[65],'upper, ',v[66],') ELSE coalesce(upper, ',v[66],') END END AS upper,
-lag(coalesce(upper, ',v[66],')',v[64],'AS below,
-lead(bin',v[64],'IS NULL AS is_last,
-min(coalesce(points, 1e300)',v[63],', bin) <> coalesce(points, 1e300) AS points_differs,
-count(*',v[63],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+sm_stored_bins_compared AS (',v[61],'bin, kind, value, type, problem, points, reason, ',v[63],'lag',v[66],'lower, -',v[67],') ELSE coalesce(lower, ',v[67],') END END AS lower,',v[63],'lead',v[66],'upper, ',v[67],') ELSE coalesce(upper, ',v[67],') END END AS upper,
+lag(coalesce(upper, ',v[67],')',v[65],'AS below,
+lead(bin',v[65],'IS NULL AS is_last,
+min(coalesce(points, 1e300)',v[64],', bin) <> coalesce(points, 1e300) AS points_differs,
+count(*',v[64],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[60],v[47],'type, points, reason, 0 AS sm_added, CASE
+sm_stored_bins_offered AS (',v[61],v[48],'type, points, reason, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[67],'END IS NULL
+WHEN ',v[68],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
-WHEN points_differs THEN ''has no single points for ',v[68],'''
+WHEN points_differs THEN ''has no single points for ',v[69],'''
 || ''Give one table, made without by, and pass one that was edited through woe first.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[61],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
-THEN ''breaks at ',v[68],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[61],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[62],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+THEN ''breaks at ',v[69],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
+WHEN ',v[62],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_stored_bins_compared
-UNION ALL',v[60],'1000000 ',v[49],', NULL, 1, NULL
-FROM sm_stored_features ',v[51],'),
-sm_stored_bins_needed ',v[43],'*, min(sm_added',v[63],', kind) AS sm_lacking, min(problem',v[63],') AS sm_problem,
-max(type',v[63],') AS sm_stored_type
+UNION ALL',v[61],'1000000 ',v[50],', NULL, 1, NULL
+FROM sm_stored_features ',v[52],'),
+sm_stored_bins_needed ',v[44],'*, min(sm_added',v[64],', kind) AS sm_lacking, min(problem',v[64],') AS sm_problem,
+max(type',v[64],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
 sm_stored_bins AS MATERIALIZED (
-SELECT sm_feature, ',v[47],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
-row_number(',v[52],'sm_feature ORDER BY
-',v[67],'END,
+SELECT sm_feature, ',v[48],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
+row_number(',v[53],'sm_feature ORDER BY
+',v[68],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
-WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[45],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[46],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed',if(v[53],'_meant',''),' ',v[43],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[53],'bound','edge'),',
-coalesce(CASE lower(trim(value',v[69],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[53],'meant','exact'),'
+sm_stored_typed',if(v[54],'_meant',''),' ',v[44],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[54],'bound','edge'),',
+coalesce(CASE lower(trim(value',v[70],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[54],'meant','exact'),'
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-',if(v[53],concat('sm_stored_typed ',v[43],'*, ',v[70],'sm_bound',v[71],'sm_bound ',v[72],'sm_bound END AS sm_edge,
-',v[70],'sm_meant',v[71],'sm_meant ',v[72],'sm_meant END AS sm_exact
+',if(v[54],concat('sm_stored_typed ',v[44],'*, ',v[71],'sm_bound',v[72],'sm_bound ',v[73],'sm_bound END AS sm_edge,
+',v[71],'sm_meant',v[72],'sm_meant ',v[73],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 '),''),'sm_stored AS (
 SELECT
-',list_aggr([[concat('array_agg(points ',v[73],x1[1],') AS sm_points_of',x1[1],',
-array_agg(nullif(reason, '''') ',v[73],x1[1],') AS sm_reason_of',x1[1],',
-array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[73],x1[1],') AS sm_bin_of',x1[1],',
+',list_aggr([[concat('array_agg(points ',v[74],x1[1],') AS sm_points_of',x1[1],',
+array_agg(nullif(reason, '''') ',v[74],x1[1],') AS sm_reason_of',x1[1],',
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[74],x1[1],') AS sm_bin_of',x1[1],',
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[53],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[73],x1[1],v[75])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[71],'sm_exact ',v[72],'sm_exact END ELSE sm_exact END ',v[73],x1[1],v[75])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[17]),'',','),'
-') for v1 in [row(row('sm_ranges',concat('count',v[74],x1[1],' AND ',v[61],'THEN 1 END)')),row('sm_other',concat('min',v[74],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[74],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[73],x1[1],' AND ',v[61],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[73],x1[1],v[75])),row(v[76],concat('min',v[74],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[74],x1[1],v[77],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[61],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[74],x1[1],v[77],'CASE
+'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[54],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[74],x1[1],v[76])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[72],'sm_exact ',v[73],'sm_exact END ELSE sm_exact END ',v[74],x1[1],v[76])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[17]),'',','),'
+') for v1 in [row(row('sm_ranges',concat('count',v[75],x1[1],' AND ',v[62],'THEN 1 END)')),row('sm_other',concat('min',v[75],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[75],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[74],x1[1],' AND ',v[62],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[74],x1[1],v[76])),row(v[77],concat('min',v[75],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[75],x1[1],v[78],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[62],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[75],x1[1],v[78],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR ',v[61],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[42]],'string_agg',''),'FROM sm_stored_typed
+            WHEN sm_type = ''text'' OR ',v[62],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[42]],'string_agg',''),'FROM sm_stored_typed
 ),
 ')),'sm_terms AS (
 SELECT
-',list_aggr([[concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[57],'sm_x',x1,' ',v[58],'sm_x',x1,' ',v[59],'sm_x',x1,v[78]),concat(v[79],x1,'[',v[54],'typeof(sm_x',x1,v[80],v[81],'sm_x',x1,v[82],v[83],x1,v[84],x1,v[85],v[86],'sm_x',x1,v[87],'sm_x',x1,v[88],v[86],'sm_x',x1,v[89],'sm_x',x1,v[91],'sm_x',x1,v[82],v[83],x1,v[84],x1,v[85],v[86],'sm_x',x1,v[87],'sm_x',x1,v[88],v[86],'sm_x',x1,v[89],'sm_x',x1,v[92],'sm_x',x1,v[82],v[83],x1,v[84],x1,v[85],v[86],'sm_x',x1,v[87],'sm_x',x1,v[88],v[86],'sm_x',x1,v[89],'sm_x',x1,v[90],v[93],x1,v[94],x1,v[95],v[44],v[76],x1,v[96],x1,v[97],x1,v[98],x1,', ',v[81],'sm_x',x1,v[82],v[83],x1,v[84],x1,v[85],v[86],'sm_x',x1,v[87],'sm_x',x1,v[88],v[86],'sm_x',x1,v[89],'sm_x',x1,v[90],'END), sm_ranges',x1,v[99],x1,', ',v[81],'sm_x',x1,v[82],v[83],x1,v[84],x1,v[85],v[86],'sm_x',x1,v[87],'sm_x',x1,v[88],v[86],'sm_x',x1,v[89],'sm_x',x1,v[90],v[100],x1,' = 0 THEN sm_other',x1,' ELSE 1 + ',v[81],'sm_x',x1,v[82],'AND sm_edges',x1,'[16] IS NULL THEN 
-',v[101],x1,v[102],x1,'[8] THEN 
-',v[101],x1,v[102],x1,'[12] THEN 
-',v[101],x1,v[102],x1,'[14] THEN ',v[101],x1,v[102],x1,'[15] THEN 15 ELSE 14 END ELSE ',v[101],x1,v[102],x1,v[103],v[104],x1,v[102],x1,'[10] THEN ',v[101],x1,v[102],x1,'[11] THEN 11 ELSE 10 END ELSE ',v[101],x1,v[102],x1,v[105],v[104],x1,v[102],x1,'[4] THEN 
-',v[101],x1,v[102],x1,'[6] THEN ',v[101],x1,v[102],x1,'[7] THEN 7 ELSE 6 END ELSE ',v[101],x1,v[102],x1,'[5] THEN 5 ELSE 4 ',v[104],x1,v[102],x1,'[2] THEN ',v[101],x1,v[102],x1,'[3] THEN 3 ELSE 2 END ELSE ',v[101],x1,v[102],x1,v[106],v[107],v[81],'sm_x',x1,v[82],v[83],x1,v[84],x1,v[85],v[86],'sm_x',x1,v[87],'sm_x',x1,v[88],v[86],'sm_x',x1,v[89],'sm_x',x1,v[90],v[108],x1,v[109],'END END) END ELSE ',v[101],x1,v[110],x1,v[94],x1,v[95],v[44],v[76],x1,v[96],x1,v[97],x1,v[111],x1,', CAST(sm_x',x1,v[112],x1,' = 1 AND abs(',v[113],'sm_x',x1,v[114],v[69],'CAST(sm_x',x1,v[115],v[116],x1,v[98],x1,', ',v[113],'sm_x',x1,v[114],v[69],'CAST(sm_x',x1,v[115],v[100],x1,v[117],'sm_x',x1,v[114],v[69],'CAST(sm_x',x1,v[115],v[108],x1,v[109],v[118],x1,' > 0 ',v[44],v[76],x1,' || '', such as "'' || CAST(sm_x',x1,v[119],x1,v[120])),' AS sm_term',x1,',
+',list_aggr([[concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[58],'sm_x',x1,' ',v[59],'sm_x',x1,' ',v[60],'sm_x',x1,v[79]),concat(v[80],x1,'[',v[55],'typeof(sm_x',x1,v[81],v[83],'sm_x',x1,v[84],v[85],x1,v[86],x1,v[87],v[88],'sm_x',x1,v[89],'sm_x',x1,v[90],v[88],'sm_x',x1,v[91],'sm_x',x1,v[94],'sm_x',x1,v[84],v[85],x1,v[86],x1,v[87],v[88],'sm_x',x1,v[89],'sm_x',x1,v[90],v[88],'sm_x',x1,v[91],'sm_x',x1,v[95],'sm_x',x1,v[84],v[85],x1,v[86],x1,v[87],v[88],'sm_x',x1,v[89],'sm_x',x1,v[90],v[88],'sm_x',x1,v[91],'sm_x',x1,v[92],v[96],x1,v[97],x1,v[98],v[45],v[77],x1,v[99],x1,v[100],x1,v[101],x1,', ',v[93],'sm_x',x1,v[84],v[85],x1,v[86],x1,v[87],v[88],'sm_x',x1,v[89],'sm_x',x1,v[90],v[88],'sm_x',x1,v[91],'sm_x',x1,v[92],'END), sm_ranges',x1,v[102],x1,', ',v[93],'sm_x',x1,v[84],v[85],x1,v[86],x1,v[87],v[88],'sm_x',x1,v[89],'sm_x',x1,v[90],v[88],'sm_x',x1,v[91],'sm_x',x1,v[92],v[103],x1,' = 0 THEN sm_other',x1,' ELSE 1 + ',v[93],'sm_x',x1,v[84],'AND sm_edges',x1,'[16] IS NULL THEN 
+',v[41],'sm_x',x1,v[104],x1,'[8',v[105],'sm_x',x1,v[104],x1,'[12',v[105],'sm_x',x1,v[104],x1,'[14',v[106],x1,v[104],x1,v[107],v[108],'sm_x',x1,v[104],x1,v[109],v[110],'sm_x',x1,v[104],x1,'[10',v[106],x1,v[104],x1,v[111],v[108],'sm_x',x1,v[104],x1,v[112],v[110],'sm_x',x1,v[104],x1,'[4',v[105],'sm_x',x1,v[104],x1,'[6',v[106],x1,v[104],x1,'[7] THEN 7 ELSE 6 ',v[108],'sm_x',x1,v[104],x1,v[113],v[110],'sm_x',x1,v[104],x1,'[2',v[106],x1,v[104],x1,'[3] THEN 3 ELSE 2 ',v[108],'sm_x',x1,v[104],x1,'[1] THEN 1 ELSE 0 ',v[114],'sm_x',x1,v[84],v[85],x1,v[86],x1,v[87],v[88],'sm_x',x1,v[89],'sm_x',x1,v[90],v[88],'sm_x',x1,v[91],'sm_x',x1,v[92],v[115],x1,v[116],'END END) ',v[108],'sm_x',x1,v[117],x1,v[97],x1,v[98],v[45],v[77],x1,v[99],x1,v[100],x1,v[118],x1,', CAST(sm_x',x1,v[119],x1,' = 1 AND abs(',v[120],'sm_x',x1,v[121],v[70],'CAST(sm_x',x1,v[122],v[123],x1,v[101],x1,', ',v[120],'sm_x',x1,v[121],v[70],'CAST(sm_x',x1,v[122],v[103],x1,v[124],'sm_x',x1,v[121],v[70],'CAST(sm_x',x1,v[122],v[115],x1,v[116],v[125],x1,' > 0 ',v[45],v[77],x1,' || '', such as "'' || CAST(sm_x',x1,v[126],x1,v[127])),' AS sm_term',x1,',
 ') for v1 in [row(v[11][if((x1-1)<0,(x1-1),(x1-1)+1)][3])]][1] for x1 in range(1,(v[24]+1))],'string_agg',''),'sm_bad
-FROM ',v[121],v[122],'
+FROM ',v[128],v[129],'
 ),
-sm_background ',v[43],'CAST(count(sm_bad) AS DOUBLE) AS sm_usable',list_aggr([concat(',
+sm_background ',v[44],'CAST(count(sm_bad) AS DOUBLE) AS sm_usable',list_aggr([concat(',
 sum(CAST(1 AS DOUBLE) * sm_term',x1,') / nullif(sum(CAST(1 AS DOUBLE)), 0) AS sm_mean',x1) for x1 in range(1,(v[24]+1))],'string_agg',''),'
 FROM sm_terms
 WHERE sm_bad IS NOT NULL',list_aggr([concat(if((try_cast(fmod(i1,4) AS INT8)=0),'
 ',''),' AND sm_term',x1,' IS NOT NULL') for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'
 ),
-'),concat('sm_points ',v[43],'DISTINCT
-',list_aggr([concat(v[123],i1,v[124],'sm_x',i1,v[125],'sm_x',i1,' END AS sm_y',i1,if((i1=v[24]),'',','),'
+'),concat('sm_points ',v[44],'DISTINCT
+',list_aggr([concat(v[130],i1,v[131],'sm_x',i1,v[132],'sm_x',i1,' END AS sm_y',i1,if((i1=v[24]),'',','),'
 ') for x1,i1 in v[23]],'string_agg',''),'FROM sm_rows
 ),
 sm_named AS (
 SELECT
-',list_aggr([concat(v[123],i1,v[124],'sm_x',i1,v[125],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
+',list_aggr([concat(v[130],i1,v[131],'sm_x',i1,v[132],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
 ') for x1,i1 in v[23]],'string_agg',''),'sm_bad
-FROM ',v[121],'
+FROM ',v[128],'
 ),
-sm_stand_ins ',v[43],list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[23]],'string_agg',''),'CAST(count(sm_bad) AS DOUBLE) AS sm_mass
+sm_stand_ins ',v[44],list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[23]],'string_agg',''),'CAST(count(sm_bad) AS DOUBLE) AS sm_mass
 FROM sm_named
-WHERE sm_bad IS NOT NULL AND ',v[57],'(',v[126],') ',v[58],'(',v[126],') ',v[59],'(',v[126],') AS DOUBLE) END IS NOT NULL
+WHERE sm_bad IS NOT NULL AND ',v[58],'(',v[133],') ',v[59],'(',v[133],') ',v[60],'(',v[133],') AS DOUBLE) END IS NOT NULL
 GROUP BY ',list_aggr([concat(if((i1=1),'',', '),'"',replace(x1,'"','""'),'"') for x1,i1 in v[23]],'string_agg',''),'
 ),
-sm_background ',v[43],'count(CASE WHEN sm_mass > 0 THEN 1 END) AS sm_usable FROM sm_stand_ins
+sm_background ',v[44],'count(CASE WHEN sm_mass > 0 THEN 1 END) AS sm_usable FROM sm_stand_ins
 ),
-sm_workload ',v[43],'CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[127],' AS sm_work FROM sm_points CROSS JOIN sm_background
+sm_workload ',v[44],'CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[134],' AS sm_work FROM sm_points CROSS JOIN sm_background
 ),
-sm_allowed ',v[43],'sm_work FROM sm_workload
+sm_allowed ',v[44],'sm_work FROM sm_workload
 WHERE CASE WHEN sm_work > 1e9
-',v[44],'''this needs '' || CAST(CAST(least(sm_work, 9e18) AS BIGINT) AS VARCHAR)
+',v[45],'''this needs '' || CAST(CAST(least(sm_work, 9e18) AS BIGINT) AS VARCHAR)
 || '' evaluations of the model (distinct rows x distinct background rows x 2^features), and the limit is a billion. ''
-|| ''Give a smaller background or fewer rows',v[46],'),
-sm_subsets ',v[43],'i AS sm_coalition',list_aggr([concat(',
-mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[128]],'string_agg',''),'
-FROM ',v[50],v[127],') AS numbers (i)) AS subsets
+|| ''Give a smaller background or fewer rows',v[47],'),
+sm_subsets ',v[44],'i AS sm_coalition',list_aggr([concat(',
+mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[135]],'string_agg',''),'
+FROM ',v[51],v[134],') AS numbers (i)) AS subsets
 ),
-sm_coalitions ',v[43],'*, ',v[129],' AS sm_members,
-1 / CAST(count(*',v[52],v[129],') AS DOUBLE) AS sm_share
+sm_coalitions ',v[44],'*, ',v[136],' AS sm_members,
+1 / CAST(count(*',v[53],v[136],') AS DOUBLE) AS sm_share
 FROM sm_subsets
 ),
-sm_mixed ',v[43],list_aggr([concat('p.',x1,', ') for x1 in v[128]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
+sm_mixed ',v[44],list_aggr([concat('p.',x1,', ') for x1 in v[135]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
 CASE WHEN sm_in',i1,' = 1 THEN p.sm_y',i1,' ELSE b.sm_y',i1,' END AS "',replace(x1,'"','""'),'"') for x1,i1 in v[23]],'string_agg',''),'
 FROM sm_points AS p CROSS JOIN sm_allowed CROSS JOIN sm_subsets CROSS JOIN sm_stand_ins AS b
 ),
-sm_predicted ',v[43],v[130],'sm_coalition, sm_mass, ',v[57],'(',v[126],') ',v[58],'(',v[126],') ',v[59],'(',v[126],') ',v[40],'sm_prediction
+sm_predicted ',v[44],v[137],'sm_coalition, sm_mass, ',v[58],'(',v[133],') ',v[59],'(',v[133],') ',v[60],'(',v[133],') ',v[40],'sm_prediction
 FROM sm_mixed
 ),
-sm_worths ',v[43],v[130],'sm_coalition,
+sm_worths ',v[44],v[137],'sm_coalition,
 CASE WHEN count(sm_prediction) = count(*) THEN sum(sm_mass * sm_prediction) / nullif(sum(sm_mass), 0) END AS sm_worth
-FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[128]||['sm_coalition'])],'string_agg',''),'
+FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[135]||['sm_coalition'])],'string_agg',''),'
 ),
-sm_shapley ',v[43],v[130],'count(*) AS sm_found,
+sm_shapley ',v[44],v[137],'count(*) AS sm_found,
 ',list_aggr([concat('CASE WHEN count(sm_worth) = count(*) THEN sum(sm_worth * sm_share / CASE WHEN sm_in',i1,' = 1 THEN sm_members ELSE sm_members - ',v[24],' END) END AS sm_value',i1,',
-') for x1,i1 in v[128]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
+') for x1,i1 in v[135]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
 max(CASE WHEN sm_members = ',v[24],' THEN sm_worth END) AS sm_prediction
 FROM sm_worths AS w
-JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[128]],'string_agg',''),'
+JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[135]],'string_agg',''),'
 ),
-')),'sm_checked ',v[43],'* FROM sm_background
+')),'sm_checked ',v[44],'* FROM sm_background
 WHERE CASE WHEN sm_usable = 0
-',v[44],'''the background has '' || CAST(CAST(sm_usable AS BIGINT) AS VARCHAR)
-|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[46],'),
-'),''),'sm_explained ',v[43],v[132],'CAST(1 AS DOUBLE) AS mass,
-',list_aggr([[concat(if(v[30],if(v[9],concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[57],x1,' ',v[58],x1,' ',v[59],x1,v[78]),concat(v[79],i1,'[',v[54],'typeof(',v1[2],v[80],v[81],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[91],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[92],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[90],v[93],i1,v[94],i1,v[95],v[44],v[76],i1,v[96],i1,v[97],i1,v[98],i1,', ',v[81],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[90],'END), sm_ranges',i1,v[99],i1,', ',v[81],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[90],v[100],i1,' = 0 THEN sm_other',i1,' ELSE 1 + CASE WHEN ',if(v1[3],'',concat('regexp_full_match(typeof(',v1[2],v[82],'AND ')),'sm_edges',i1,'[16] IS NULL THEN 
-CASE WHEN ',v1[4],v[135],i1,'[8] THEN 
-CASE WHEN ',v1[4],v[135],i1,'[12] THEN 
-CASE WHEN ',v1[4],v[135],i1,'[14] THEN CASE WHEN ',v1[4],v[135],i1,'[15] THEN 15 ELSE 14 ',v[136],v1[4],v[135],i1,v[103],v[137],v1[4],v[135],i1,'[10] THEN CASE WHEN ',v1[4],v[135],i1,'[11] THEN 11 ELSE 10 ',v[136],v1[4],v[135],i1,v[105],v[137],v1[4],v[135],i1,'[4] THEN 
-CASE WHEN ',v1[4],v[135],i1,'[6] THEN CASE WHEN ',v1[4],v[135],i1,'[7] THEN 7 ELSE 6 ',v[136],v1[4],v[135],i1,'[5] THEN 5 ELSE 4 ',v[137],v1[4],v[135],i1,'[2] THEN CASE WHEN ',v1[4],v[135],i1,'[3] THEN 3 ELSE 2 ',v[136],v1[4],v[135],i1,v[106],v[107],v[81],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[90],v[108],i1,v[109],'END END) ',v[136],'CAST(',v1[2],v[110],i1,v[94],i1,v[95],v[44],v[76],i1,v[96],i1,v[97],i1,v[111],i1,', CAST(',v1[2],v[112],i1,' = 1 AND abs(',v[113],v1[2],v[114],v[69],'CAST(',v1[2],v[115],v[116],i1,v[98],i1,', ',v[113],v1[2],v[114],v[69],'CAST(',v1[2],v[115],v[100],i1,v[117],v1[2],v[114],v[69],'CAST(',v1[2],v[115],v[108],i1,v[109],v[118],i1,' > 0 ',v[44],v[76],i1,' || '', such as "'' || CAST(',v1[2],v[119],i1,v[120])),' - sm_mean',i1),concat('CASE WHEN sm_found IS NULL
-',v[44],'''the source changed between two reads (a row was found ''
-|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE sm_value',i1,' END')),concat(v[57],x1,' ',v[58],x1,' ',v[59],x1,v[78])),' AS value',i1,',
-') for v1 in [row(v[11][v1[1]][3],v1[2],v1[3],if(v1[3],concat(v[81],v1[2],v[82],v[133],v1[2],v[134],v1[2],v[85],v[86],v1[2],v[87],v1[2],v[88],v[86],v1[2],v[89],v1[2],v[90],'END'),concat('CAST(',v1[2],' AS DOUBLE)'))) for v1 in [row(v1[1],v1[2],(v1[2]='')) for v1 in [row(v1[1],if((x1=''),v[42][v1[1]][3],x1)) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1))]]]]][1] for x1,i1 in v[138]],'string_agg',''),'sm_bad
-FROM sm_rows',if(v[30],concat(v[122],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
+',v[45],'''the background has '' || CAST(CAST(sm_usable AS BIGINT) AS VARCHAR)
+|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[47],'),
+'),''),'sm_explained ',v[44],v[139],'CAST(1 AS DOUBLE) AS mass,
+',list_aggr([[concat(if(v[30],if(v[9],concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[58],x1,' ',v[59],x1,' ',v[60],x1,v[79]),concat(v[80],i1,'[',v[55],'typeof(',v1[2],v[81],v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[94],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[95],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[96],i1,v[97],i1,v[98],v[45],v[77],i1,v[99],i1,v[100],i1,v[101],i1,', ',v[93],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],'END), sm_ranges',i1,v[102],i1,', ',v[93],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[103],i1,' = 0 THEN sm_other',i1,' ELSE 1 + CASE WHEN ',if(v1[3],concat('sm_edges',i1,'[32]'),concat(v[82],v1[2],v[84],'AND sm_edges',i1,'[16]')),' IS NULL THEN 
+CASE WHEN CAS',if(v1[3],concat('E WHEN ',v[82],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[16',v[142],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[24',v[142],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[28',v[142],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[30] THEN ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[31] THEN 31 ELSE 30 END ELSE ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[29] THEN 29 ELSE 28 ',v[143],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[26] THEN ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[27] THEN 27 ELSE 26 END ELSE ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[25] THEN 25 ELSE 24 END ',v[143],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[20',v[142],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[22] THEN ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[23] THEN 23 ELSE 22 END ELSE ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[21] THEN 21 ELSE 20 ',v[143],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[18] THEN ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[19] THEN 19 ELSE 18 END ELSE ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[17] THEN 17 ELSE 16 END END ',v[143],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[8',v[142],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[12',v[142],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[14] THEN ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[15] THEN 15 ELSE 14 END ELSE ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,v[109],v[143],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[10] THEN ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[11] THEN 11 ELSE 10 END ELSE ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,v[112],v[143],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[4',v[142],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[6] THEN ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[7] THEN 7 ELSE 6 END ELSE ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,v[113],v[143],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[2] THEN ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[3] THEN 3 ELSE 2 END ELSE ',v[83],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,'[1] THEN 1 ELSE 0 END'),concat('T(',v1[2],v[104],i1,'[8',v[105],v1[2],v[104],i1,'[12',v[105],v1[2],v[104],i1,'[14] THEN ',v[41],v1[2],v[104],i1,v[107],v[108],v1[2],v[104],i1,v[109],v[110],v1[2],v[104],i1,'[10] THEN ',v[41],v1[2],v[104],i1,v[111],v[108],v1[2],v[104],i1,v[112],v[110],v1[2],v[104],i1,'[4',v[105],v1[2],v[104],i1,'[6] THEN ',v[41],v1[2],v[104],i1,'[7] THEN 7 ELSE 6 ',v[108],v1[2],v[104],i1,v[113],v[110],v1[2],v[104],i1,'[2] THEN ',v[41],v1[2],v[104],i1,'[3] THEN 3 ELSE 2 ',v[108],v1[2],v[104],i1,'[1] THEN 1 ELSE 0')),' ',v[114],v1[2],v[84],v[140],v1[2],v[141],v1[2],v[87],v[88],v1[2],v[89],v1[2],v[90],v[88],v1[2],v[91],v1[2],v[92],v[115],i1,v[116],'END END) ',v[108],v1[2],v[117],i1,v[97],i1,v[98],v[45],v[77],i1,v[99],i1,v[100],i1,v[118],i1,', CAST(',v1[2],v[119],i1,' = 1 AND abs(',v[120],v1[2],v[121],v[70],'CAST(',v1[2],v[122],v[123],i1,v[101],i1,', ',v[120],v1[2],v[121],v[70],'CAST(',v1[2],v[122],v[103],i1,v[124],v1[2],v[121],v[70],'CAST(',v1[2],v[122],v[115],i1,v[116],v[125],i1,' > 0 ',v[45],v[77],i1,' || '', such as "'' || CAST(',v1[2],v[126],i1,v[127])),' - sm_mean',i1),concat('CASE WHEN sm_found IS NULL
+',v[45],'''the source changed between two reads (a row was found ''
+|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE sm_value',i1,' END')),concat(v[58],x1,' ',v[59],x1,' ',v[60],x1,v[79])),' AS value',i1,',
+') for v1 in [row(v[11][v1[1]][3],v1[2],(v1[2]='')) for v1 in [row(v1[1],if((x1=''),v[42][v1[1]][3],x1)) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1))]]]][1] for x1,i1 in v[144]],'string_agg',''),'sm_bad
+FROM sm_rows',if(v[30],concat(v[129],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
 LEFT JOIN sm_shapley AS s ON ','
 AND '),'s.sm_y',i1,' IS NOT DISTINCT FROM 
-CASE WHEN typeof(',v1[1],v[124],v1[1],v[125],v1[1],' END') for v1 in [row(v[138][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[9],[],v[23])],'string_agg','')),''),'
+CASE WHEN typeof(',v1[1],v[131],v1[1],v[132],v1[1],' END') for v1 in [row(v[144][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[9],[],v[23])],'string_agg','')),''),'
 ),
-sm_means ',v[43],v[132],'1 AS passed',list_aggr([concat(',
-sum(mass * abs(value',i1,')) / nullif(sum(CASE WHEN value',i1,' IS NOT NULL THEN mass END), 0) AS mean',i1) for x1,i1 in v[138]],'string_agg',''),'
-FROM sm_explained',list_aggr(v[139][1],'string_agg',''),'
+sm_means ',v[44],v[139],'1 AS passed',list_aggr([concat(',
+sum(mass * abs(value',i1,')) / nullif(sum(CASE WHEN value',i1,' IS NOT NULL THEN mass END), 0) AS mean',i1) for x1,i1 in v[144]],'string_agg',''),'
+FROM sm_explained',list_aggr(v[145][1],'string_agg',''),'
 ),
-sm_stacked ',v[43],regexp_replace(concat(list_aggr([concat(x1,', ') for x1 in (v[131]||['passed'])],'string_agg','')),'^\s+|\s+$','','g'),'
-',if((len(range(1,(v[24]+1)))=1),concat(range(1,(v[24]+1))[1]),concat(v[140],list_aggr([concat(if((i1=1),'',',
+sm_stacked ',v[44],regexp_replace(concat(list_aggr([concat(x1,', ') for x1 in (v[138]||['passed'])],'string_agg','')),'^\s+|\s+$','','g'),'
+',if((len(range(1,(v[24]+1)))=1),concat(range(1,(v[24]+1))[1]),concat(v[146],list_aggr([concat(if((i1=1),'',',
 '),x1) for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'])')),' AS sm_feature,
-',if((len(range(1,(v[24]+1)))=1),concat('''',replace(v[23][if((range(1,(v[24]+1))[1]-1)<0,(range(1,(v[24]+1))[1]-1),(range(1,(v[24]+1))[1]-1)+1)],'''',''''''),''''),concat(v[140],list_aggr([concat(if((i1=1),'',',
+',if((len(range(1,(v[24]+1)))=1),concat('''',replace(v[23][if((range(1,(v[24]+1))[1]-1)<0,(range(1,(v[24]+1))[1]-1),(range(1,(v[24]+1))[1]-1)+1)],'''',''''''),''''),concat(v[146],list_aggr([concat(if((i1=1),'',',
 '),'''',replace(v[23][if((x1-1)<0,(x1-1),(x1-1)+1)],'''',''''''),'''') for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'])')),' AS name,
-',if((len(range(1,(v[24]+1)))=1),concat('mean',range(1,(v[24]+1))[1]),concat(v[140],list_aggr([concat(if((i1=1),'',',
+',if((len(range(1,(v[24]+1)))=1),concat('mean',range(1,(v[24]+1))[1]),concat(v[146],list_aggr([concat(if((i1=1),'',',
 '),'mean',x1) for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'])')),' AS size
 FROM sm_means
 ),
-sm_result ',v[43],v[132],'sm_feature, ',if(v[30],'name','regexp_replace(name, ''_shap$'', '''')'),' AS feature, size * passed AS importance,
-(size) / nullif(sum(size) OVER (',list_aggr(v[139][2],'string_agg',''),'), 0) AS share
+sm_result ',v[44],v[139],'sm_feature, ',if(v[30],'name','regexp_replace(name, ''_shap$'', '''')'),' AS feature, size * passed AS importance,
+(size) / nullif(sum(size) OVER (',list_aggr(v[145][2],'string_agg',''),'), 0) AS share
 FROM sm_stacked
 )
 SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['feature','importance','share'],lower(x1)),'_group','')),'"','""'),'",
 ') for x1,i1 in v[27]],'string_agg',''),'feature, importance, share
 FROM sm_result
-',if((len(if(v[141],v[27],[v[142],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[27]],'string_agg',''),if(v[141],', ',''),v[142],', sm_feature
+',if((len(if(v[147],v[27],[v[148],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[27]],'string_agg',''),if(v[147],', ',''),v[148],', sm_feature
 '),''))) for v in [row(v[1],v[2],v[3],'. Give it in quotes, as text.',v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],(v[7] AND (v[9] OR v[11])),((NOT v[11]) AND ("features" ISNULL)),'sqlmetrics: without a connection the ',v[12],v[13],((v[13]<1) OR (v[13]>2000)),'sqlmetrics: features names ',' columns. Give from 1 to 2,000 in one call.','sqlmetrics: features names a column twice: ','. Give each once.',v[14],v[15],((v[15]<1) OR (v[15]>2000)),(len(list_filter(v[14],lambda x1,i1:(list_position(v[14],v[14][i1])=i1)))<v[15]),v[16],v[17],((v[17]<0) OR (v[17]>2000)),v[18],(v[18] AND v[9]),(v[15]>10),regexp_matches("source",'(?i)[.](csv|tsv|json)'),'MATERIALIZED (
 SELECT
 ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_x',i1,',
-') for x1,i1 in v[14]],'string_agg',''),v[19],v[20],v[21],(v[4]::TEXT),'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[22],'AS (
-SELECT ',v[23],concat('IS NOT NULL
-',v[23],'''the '),'.'') ELSE 0 END = 0
-','bin, kind, lower, upper, value, ',v[24],concat('+ i, ',v[24],'END, NULL, NULL, NULL, NULL, NULL'),v[25],concat('CROSS JOIN ',v[25],'2) AS numbers (i)) AS spare
-'),v[26],v[27],'CASE WHEN regexp_matches(',v[28],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
-row(',v[29]),row(',
-','(',v[29])]],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(','AS DOUBLE)) THEN CAST(','
-SELECT sm_feature, feature, ',v[30],concat('
-CASE WHEN ',v[30],'THEN CASE WHEN '),v[31],v[32],concat('(bin',v[32],'IS NULL
+') for x1,i1 in v[14]],'string_agg',''),v[19],v[20],v[21],(v[4]::TEXT),'AS DOUBLE) END AS ',v[22],v[23],'CAST(feature AS VARCHAR','AS (
+SELECT ',v[24],concat('IS NOT NULL
+',v[24],'''the '),'.'') ELSE 0 END = 0
+','bin, kind, lower, upper, value, ',v[25],concat('+ i, ',v[25],'END, NULL, NULL, NULL, NULL, NULL'),v[26],concat('CROSS JOIN ',v[26],'2) AS numbers (i)) AS spare
+'),v[27],v[28],'CASE WHEN regexp_matches(',v[29],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
+row(',v[30]),row(',
+','(',v[30])]],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(','AS DOUBLE)) THEN CAST(','
+SELECT sm_feature, feature, ',v[31],concat('
+CASE WHEN ',v[31],'THEN CASE WHEN '),v[32],v[33],concat('(bin',v[33],'IS NULL
 THEN nullif('),'CAST(''Infinity'' AS DOUBLE)','CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
 ELSE TRY_CAST(trim(','CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))','sm_name',' AND kind IN (''range'', ''category'') THEN ',' AS DOUBLE) END','CAST(coalesce(sm_points_of',concat(')',v[28],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN '),v[33],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','THEN CAST(sm_x',' AS DOUBLE)
+THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))','sm_name',' AND kind IN (''range'', ''category'') THEN ',' AS DOUBLE) END','CAST(coalesce(sm_points_of',concat(')',v[29],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN '),v[34],v[35],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL',''' THEN epoch(TRY_CAST(',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(',') LIKE ''%ZONE',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',v[34],concat(v[34],'END IS NULL OR (NOT (isfinite(',v[33]),concat(v[34],'END) OR isinf(',v[33]),'END))) THEN sm_missing','
+ELSE CASE WHEN typeof(',') LIKE ''%ZONE',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',v[36],v[37],concat(v[36],'END IS NULL OR (NOT (isfinite(',v[37]),concat(v[36],'END) OR isinf(',v[37]),'END))) THEN sm_missing','
 WHEN sm_misfit',' IS NOT NULL ',' || '', but its bins are of the type ''
 || sm_misfit',' || ''. Cast it to that type.'')
 ELSE coalesce(sm_ranges',' + array_position(sm_numbers',' + array_position(sm_widened','END),
-CASE WHEN sm_ranges',v[35],' AS DOUBLE) >= sm_edges','[13] THEN 13 ELSE 12 ',concat('END END ELSE 
-',v[35]),'[9] THEN 9 ELSE 8 END ','[1] THEN 1 ELSE 0 END END END END
-ELSE ',v[36],'END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ',' AS VARCHAR) IS NULL THEN sm_missing',' + array_position(sm_texts',' AS VARCHAR)),
-CASE WHEN sm_loose',v[37],' AS VARCHAR)',' AS VARCHAR)) AS DOUBLE) ','END) < 9e15
-THEN coalesce(sm_ranges',concat(' > 0 THEN 1 + ',v[36],v[37]),'END)
+CASE WHEN sm_ranges',' AS DOUBLE) >= sm_edges','] THEN 
+CASE WHEN CAST(',concat('] THEN ',v[22],'sm_x'),'[15] THEN 15 ELSE 14 ','END ELSE CASE WHEN CAST(','[13] THEN 13 ELSE 12 ','END END ELSE 
+CASE WHEN CAST(','[11] THEN 11 ELSE 10 ','[9] THEN 9 ELSE 8 END ','[5] THEN 5 ELSE 4 ',concat('END END END END
+ELSE ',v[38],v[35]),'END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ',' AS VARCHAR) IS NULL THEN sm_missing',' + array_position(sm_texts',' AS VARCHAR)),
+CASE WHEN sm_loose',v[39],' AS VARCHAR)',' AS VARCHAR)) AS DOUBLE) ','END) < 9e15
+THEN coalesce(sm_ranges',concat(' > 0 THEN 1 + ',v[38],'CASE WHEN ',v[39]),'END)
 WHEN sm_ranges',' AS VARCHAR)
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',') END END], NULL) AS DOUBLE)',if(v[21],'sm_background_rows','sm_rows'),if(v[6],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[15]<0),concat(v[38]),concat(try_cast(v[38] AS INT8))),v[39],list_aggr([concat('sm_in',i1) for x1,i1 in v[14]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[39]],'string_agg',''),v[40],list_aggr([concat(x1,', ') for x1 in v[40]],'string_agg',''),'THEN CAST(',' AS DOUBLE)
-WHEN typeof(',' >= sm_edges','END ELSE CASE WHEN ','END END ELSE 
-CASE WHEN ',[concat('sm_x',i1) for x1,i1 in v[14]],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[40]),row('PARTITION BY ',v[40])]],'unnest(ARRAY[',(len(v[16])>0),'floor(sm_result.share * 1e12 + 0.5) DESC NULLS LAST') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],len(v[16]),((v[9] OR v[7]) OR (len(v[10])>0)),v[17],v[18],((NOT v[17]) OR v[18]),v[19],'THEN error(''sqlmetrics: '' || ','CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[20],v[21],', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[21],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[19]],'kind = ''range'' ',v[22],concat(v[22],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'CASE WHEN regexp_full_match(typeof(',' AS TIMESTAMP)) END ','CASE WHEN CAST(sm_x','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','CASE lower(trim(CAST(',pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],[concat('sm_g',i1) for x1,i1 in v[16]]) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(NOT v[6]),v[7],(NOT v[7]),v[8],v[9],v[11],v[12],v[13],len(v[13]),if(("by" ISNULL),[],v[10][2]),("background" ISNULL),(NOT v[5]),[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[11]],v[14],(v[12]>0),concat(v[14],'sm_feature')) for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),("scorecard" ISNULL),("model" ISNULL),v[5],v[6],v[7],v[8],len(v[8]),if(v[6],[x1[1] for x1 in v[5]],v[8]),') OVER (PARTITION BY ') for v in [row(v[1],v[2],v[3],"background_where",v[4],(len(v[4])>0),v[5],v[5][1]) for v in [row(v[1],v[2],v[3],if(v[2],[],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in [row(json_keys(v[3])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[3],'$.*')]]),[list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("by"))]]) for v in [row(v[1],(v[1] ISNULL),to_json(v[1])) for v in [row("coefficients")]]]]]]]]][1])
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other',') END END], NULL) AS DOUBLE)',if(v[21],'sm_background_rows','sm_rows'),if(v[6],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[15]<0),concat(v[40]),concat(try_cast(v[40] AS INT8))),v[41],list_aggr([concat('sm_in',i1) for x1,i1 in v[14]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[41]],'string_agg',''),v[42],list_aggr([concat(x1,', ') for x1 in v[42]],'string_agg',''),'THEN CAST(',' AS DOUBLE)
+WHEN typeof(',concat('] THEN 
+',v[35]),concat('END END ELSE 
+',v[35]),[concat('sm_x',i1) for x1,i1 in v[14]],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[42]),row('PARTITION BY ',v[42])]],'unnest(ARRAY[',(len(v[16])>0),'floor(sm_result.share * 1e12 + 0.5) DESC NULLS LAST') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],len(v[16]),((v[9] OR v[7]) OR (len(v[10])>0)),v[17],v[18],((NOT v[17]) OR v[18]),'CASE WHEN CAST(',v[19],'THEN error(''sqlmetrics: '' || ','CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[20],v[21],', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[21],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[19]],'kind = ''range'' ',v[22],concat(v[22],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[23],concat('CASE WHEN CASE WHEN ',v[23]),' AS TIMESTAMP)) END ',concat('CASE WHEN ',v[23]),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','CASE lower(trim(CAST(',pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],[concat('sm_g',i1) for x1,i1 in v[16]]) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(NOT v[6]),v[7],(NOT v[7]),v[8],v[9],v[11],v[12],v[13],len(v[13]),if(("by" ISNULL),[],v[10][2]),("background" ISNULL),(NOT v[5]),[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[11]],v[14],(v[12]>0),concat(v[14],'sm_feature'),'regexp_full_match(typeof(') for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),("scorecard" ISNULL),("model" ISNULL),v[5],v[6],v[7],v[8],len(v[8]),if(v[6],[x1[1] for x1 in v[5]],v[8]),') OVER (PARTITION BY ') for v in [row(v[1],v[2],v[3],"background_where",v[4],(len(v[4])>0),v[5],v[5][1]) for v in [row(v[1],v[2],v[3],if(v[2],[],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in [row(json_keys(v[3])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[3],'$.*')]]),[list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("by"))]]) for v in [row(v[1],(v[1] ISNULL),to_json(v[1])) for v in [row("coefficients")]]]]]]]]][1])
 ),
 ("source", "model", "features", "background", "weight", "coefficients" := NULL, "by" := NULL, "where" := NULL, "background_where" := NULL, "scorecard" := NULL, "types" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(source)), "sm background" AS NOT MATERIALIZED (SELECT weight AS "sm weight", '"' || alias(weight) || '"' AS "sm weight name", * FROM query_table(coalesce("background", source))), "sm scorecard" AS NOT MATERIALIZED (SELECT * FROM query_table(coalesce("scorecard", source)))
 FROM query([concat(if((v[2] OR (json_type(v[3])='OBJECT')),'',error(concat('sqlmetrics: coefficients is ',v[1],'. Give a number for each feature by name.'))),if((("where" ISNULL) OR (typeof("where")='VARCHAR')),'',error(concat('sqlmetrics: where is ',"where",v[4]))),if((v[6] OR (typeof(v[5])='VARCHAR')),'',error(concat('sqlmetrics: background_where is ',v[5],v[4]))),if(v[13],error(concat('sqlmetrics: both scorecard and ',if(v[12],'coefficients','model'),' are given. Give one of them.')),''),if(((NOT v[13]) AND (v[10] AND v[12])),error('sqlmetrics: both model and coefficients are given. Give one of them.'),''),list_aggr([concat(if((x1[3] ISNULL),error(concat('sqlmetrics: coefficients has the value "',x1[2],'". Give a number for each feature, by name.')),'')) for x1 in v[11]],'string_agg',''),if((v[14] AND v[8]),error(concat(v[15],'binning cannot be read. Name the features.')),''),if(((v[14] AND v[7]) AND v[10]),error(concat(v[15],'source''s columns are unknown. Name the features.')),''),if(v[14],error(concat(v[15],'source''s columns are unknown. Name the features.')),''),if((v[8] AND v[18]),error(concat(v[19],v[17],v[20])),''),if(((v[8] AND (NOT v[18])) AND (len(list_filter(v[16],lambda x1,i1:(list_position(v[16],v[16][i1])=i1)))<v[17])),error(concat(v[21],list_aggr(v[16],'string_agg',', '),v[22])),''),if(v[25],error(concat(v[19],v[24],v[20])),''),if(((NOT v[25]) AND v[26]),error(concat(v[21],list_aggr(v[23],'string_agg',', '),v[22])),''),if(v[29],error(concat('sqlmetrics: by names ',v[28],' columns. Give from 0 to 2,000 in one call.')),''),if(((NOT v[29]) AND (len(list_filter(v[27],lambda x1,i1:(list_position(v[27],v[27][i1])=i1)))<v[28])),error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[27],'string_agg',', '),v[22])),''),if((v[31] AND v[32]),error(concat(v[19],v[24],' columns. Give from 1 to 10 in one call.')),''),if(((v[31] AND (NOT v[32])) AND v[26]),error(concat(v[21],list_aggr(v[23],'string_agg',', '),v[22])),''),concat('WITH
 sm_rows_read AS ',if(v[33],'','NOT '),v[34],list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_g',i1,',
-') for x1,i1 in v[27]],'string_agg',''),v[35],v[38],'"sm source"
+') for x1,i1 in v[27]],'string_agg',''),v[35],v[36],v[38],'"sm source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),'),
-sm_rows_guards ',v[40],'"sm source" ',v[41],'sm_rows_read ',v[42],'sm_rows ',v[43],'sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows_guards ',v[40],'"sm source" ',v[41],'sm_rows_read ',v[42],'sm_rows ',v[43],'sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
-',if(v[30],concat(if(v[46],concat('sm_background_rows_read AS ',if(if(v[44],v[33],regexp_matches("background",'(?i)[.](csv|tsv|json)')),'','NOT '),v[34],v[35],v[38],v[47],'
+',if(v[30],concat(if(v[46],concat('sm_background_rows_read AS ',if(if(v[44],v[33],regexp_matches("background",'(?i)[.](csv|tsv|json)')),'','NOT '),v[34],v[35],v[36],v[38],v[47],'
 ',if((v[45] AND (NOT (v[48]=''))),concat('WHERE ',v[48],'
 '),''),'),
-sm_background_rows_guards ',v[40],v[47],' ',v[41],'sm_background_rows_read ',v[42],'sm_background_rows ',v[43],'sm_background_rows_read WHERE (SELECT passed FROM sm_background_rows_guards)
+sm_background_rows_guards ',v[40],v[47],' ',v[41],'sm_background_rows_read ',v[42],'sm_background_rows ',v[43],'sm_background_rows_read
+WHERE (SELECT passed FROM sm_background_rows_guards)
 ),
 '),''),if(v[9],concat(if(v[7],'',concat('sm_card_totals AS (
 SELECT
 CASE WHEN count(base_points) = count(*) AND min(base_points) = max(base_points) THEN CAST(min(base_points) ',v[49],'sm_base_points,
 CASE WHEN count(base_odds) = count(*) AND min(base_odds) = max(base_odds) THEN CAST(min(base_odds) ',v[49],'sm_base_odds,
 CASE WHEN count(pdo) = count(*) AND min(pdo) = max(pdo) THEN CAST(min(pdo) ',v[49],'sm_pdo,
-min(CASE WHEN ',v[50],') NOT IN (
+min(',v[50],'feature AS VARCHAR) NOT IN (
 ',list_aggr([concat('''',replace(x1[2],'''',''''''),'''',if((i1=v[17]),'',','),'
-') for x1,i1 in v[51]],'string_agg',''),') THEN ',v[50],') END) AS unnamed,
-min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[50],') END) AS pointless, count(*) AS n
+') for x1,i1 in v[51]],'string_agg',''),') THEN ',v[52],') END) AS unnamed,
+min(CASE WHEN NOT coalesce(abs(CAST(points AS DOUBLE)) < 1e9, FALSE) THEN ',v[52],') END) AS pointless, count(*) AS n
 FROM "sm scorecard"
 ),
-sm_card_scale ',v[52],'sm_base_points, sm_base_odds, sm_pdo
+sm_card_scale ',v[53],'sm_base_points, sm_base_odds, sm_pdo
 FROM sm_card_totals
-WHERE CASE WHEN unnamed ',v[53],'scorecard also has "'' || unnamed || ''". Name all of its features',v[54],'AND CASE WHEN pointless ',v[53],'scorecard has no points for "'' || pointless
-|| ''" in some bin. Give a number in every row',v[54],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
+WHERE CASE WHEN unnamed ',v[54],'scorecard also has "'' || unnamed || ''". Name all of its features',v[55],'AND CASE WHEN pointless ',v[54],'scorecard has no points for "'' || pointless
+|| ''" in some bin. Give a number in every row',v[55],'AND CASE WHEN NOT coalesce(abs(sm_base_points) < 1e9 AND sm_base_odds > 0 AND sm_pdo > 0, FALSE)
 ',v[39],'''the '' || CAST(n AS VARCHAR) || '' rows of the scorecard have no single, sound scale. ''
-|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[54],'),
-sm_card_rows ',v[52],v[50],') AS feature, CAST(bin AS DOUBLE) AS ',v[55],'type, expression,
+|| ''Give the same base_points, base_odds and pdo in every row, the last two above 0',v[55],'),
+sm_card_rows ',v[53],v[52],') AS feature, CAST(bin AS DOUBLE) AS ',v[56],'type, expression,
 CAST(bin_label AS VARCHAR) AS bin_label, CAST(points AS DOUBLE) AS points
 FROM "sm scorecard"
 UNION ALL
-SELECT ',v[50],'), 900000 ',v[57],',
-''('' || ',v[56],'END || '')'', min(CAST(points AS DOUBLE))
-FROM (SELECT * FROM "sm scorecard") AS card ',v[59],'GROUP BY feature, i
-HAVING count(CASE WHEN kind = ',v[56],'END THEN 1 END) = 0
+SELECT ',v[52],'), 900000 ',v[58],',
+''('' || ',v[57],'END || '')'', min(CAST(points AS DOUBLE))
+FROM (SELECT * FROM "sm scorecard") AS card ',v[60],'GROUP BY feature, i
+HAVING count(CASE WHEN kind = ',v[57],'END THEN 1 END) = 0
 ),
-sm_card_losses ',v[52],'*, floor((max(points',v[60],'feature) - points) * 1e6 + 0.5) AS lost,
+sm_card_losses ',v[53],'*, floor((max(points',v[61],'feature) - points) * 1e6 + 0.5) AS lost,
 feature || '': '' || coalesce(bin_label, '''') AS named
 FROM sm_card_rows
 ),
-sm_card ',v[52],'*, CASE WHEN lost = 0 THEN ''99999''
+sm_card ',v[53],'*, CASE WHEN lost = 0 THEN ''99999''
 ELSE CAST(10000 + dense_rank() OVER (ORDER BY lost DESC, named) AS VARCHAR) || '' '' || named END AS reason
 FROM sm_card_losses
 ),
-',if(v[61],concat('sm_stored_types ',v[52],list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[51]],'string_agg',''),'FROM "sm source" WHERE FALSE
+',if(v[62],concat('sm_stored_types ',v[53],list_aggr([concat(x1[3],' AS sm_x',x1[1],', ') for x1 in v[51]],'string_agg',''),'FROM "sm source" WHERE FALSE
 ),
 '),''),'sm_stored_features AS (
-',if(v[61],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
-',v[62],'f[6]',v[63],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
+',if(v[62],concat('SELECT f[1] AS sm_feature, f[2] AS feature, f[3] AS expression, f[4] AS sm_listed, f[6] = ''FLOAT'' AS sm_single,
+',v[63],'f[6]',v[64],'DECIMAL[(0-9,)]+$'') THEN ''number'' WHEN f[6] = ''BOOLEAN'' THEN ''boolean''
 WHEN f[5] THEN ''text'' WHEN regexp_full_match(f[6], ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ''date'' WHEN f[6] = ''INTERVAL'' THEN ''duration'' ELSE ''text'' END AS sm_type,
 f[5] OR sm_type IN (''text'', ''boolean'') AS sm_worded
-FROM (SELECT unnest([',list_aggr(v[64][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
-'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[64][2],'string_agg',''),'
+FROM (SELECT unnest([',list_aggr(v[65][1],'string_agg',''),']) AS f FROM (SELECT 1) LEFT JOIN sm_stored_types ON FALSE)
+'),concat('SELECT * FROM (SELECT * FROM (VALUES ',list_aggr(v[65][2],'string_agg',''),'
 ) AS given (sm_feature, feature, expression, sm_listed, sm_worded, sm_type, sm_single)) AS given
 ')),'),
-sm_stored_bins_stored ',v[52],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-',v[36],'s.lower ',v[65],'s.lower ',v[37],'s.lower ',v[49],'lower,
-',v[36],'s.upper ',v[65],'s.upper ',v[37],'s.upper ',v[49],'upper,
-',v[36],'s.points ',v[65],'s.points ',v[37],'s.points ',v[49],'points,
+sm_stored_bins_stored ',v[53],'DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
+',v[36],'s.lower ',v[66],'s.lower ',v[37],'s.lower ',v[49],'lower,
+',v[36],'s.upper ',v[66],'s.upper ',v[37],'s.upper ',v[49],'upper,
+',v[36],'s.points ',v[66],'s.points ',v[37],'s.points ',v[49],'points,
 CAST(s.reason AS VARCHAR) AS reason,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
@@ -14174,173 +14218,167 @@ THEN ''has its categories as numbers, such as '' || s.value || '', which loses l
 FROM sm_stored_features AS f
 LEFT JOIN (FROM sm_card UNION ALL BY NAME SELECT '''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
-sm_stored_bins_compared AS (',v[66],'bin, kind, value, type, problem, points, reason, ',v[68],'lag',v[71],'lower, -',v[72],') ELSE coalesce(lower, ',v[72],') END END AS lower,',v[68],'lead',v[71],'upper, ',v[72],') ELSE coalesce(upper, ',v[72],') END END AS upper,
-lag(coalesce(upper, ',v[72],')',v[70],'AS below,
-lead(bin',v[70],'IS NULL AS is_last,
-min(coalesce(points, 1e300)',v[69],', bin) <> coalesce(points, 1e300) AS points_differs,
-count(*',v[69],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+sm_stored_bins_compared AS (',v[67],'bin, kind, value, type, problem, points, reason, ',v[69],'lag',v[72],'lower, -',v[73],') ELSE coalesce(lower, ',v[73],') END END AS lower,',v[69],'lead',v[72],'upper, ',v[73],') ELSE coalesce(upper, ',v[73],') END END AS upper,
+lag(coalesce(upper, ',v[73],')',v[71],'AS below,
+lead(bin',v[71],'IS NULL AS is_last,
+min(coalesce(points, 1e300)',v[70],', bin) <> coalesce(points, 1e300) AS points_differs,
+count(*',v[70],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_stored_bins_stored
 ),
-sm_stored_bins_offered AS (',v[66],v[55],'type, points, reason, 0 AS sm_added, CASE
+sm_stored_bins_offered AS (',v[67],v[56],'type, points, reason, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[73],'END IS NULL
+WHEN ',v[74],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
-WHEN points_differs THEN ''has no single points for ',v[74],'''
+WHEN points_differs THEN ''has no single points for ',v[75],'''
 || ''Give one table, made without by, and pass one that was edited through woe first.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[67],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
-THEN ''breaks at ',v[74],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[67],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[68],'AND (lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+THEN ''breaks at ',v[75],'Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
+WHEN ',v[68],'AND alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_stored_bins_compared
-UNION ALL',v[66],'1000000 ',v[57],', NULL, 1, NULL
-FROM sm_stored_features ',v[59],'),
-sm_stored_bins_needed ',v[52],'*, min(sm_added',v[69],', kind) AS sm_lacking, min(problem',v[69],') AS sm_problem,
-max(type',v[69],') AS sm_stored_type
+UNION ALL',v[67],'1000000 ',v[58],', NULL, 1, NULL
+FROM sm_stored_features ',v[60],'),
+sm_stored_bins_needed ',v[53],'*, min(sm_added',v[70],', kind) AS sm_lacking, min(problem',v[70],') AS sm_problem,
+max(type',v[70],') AS sm_stored_type
 FROM sm_stored_bins_offered
 ),
 sm_stored_bins AS MATERIALIZED (
-SELECT sm_feature, ',v[55],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
-row_number(',v[60],'sm_feature ORDER BY
-',v[73],'END,
+SELECT sm_feature, ',v[56],'sm_stored_type AS type, points, reason, sm_added, 0 AS sm_by_meaning,
+row_number(',v[61],'sm_feature ORDER BY
+',v[74],'END,
 lower NULLS FIRST, length(value), value) AS slot
 FROM sm_stored_bins_needed
-WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[53],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+WHERE sm_added = sm_lacking AND CASE WHEN sm_problem ',v[54],'binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-sm_stored_typed',if(v[61],'_meant',''),' ',v[52],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[61],'bound','edge'),',
-coalesce(CASE lower(trim(value',v[75],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[61],'meant','exact'),'
+sm_stored_typed',if(v[62],'_meant',''),' ',v[53],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[62],'bound','edge'),',
+coalesce(CASE lower(trim(value',v[76],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[62],'meant','exact'),'
 FROM sm_stored_bins AS b JOIN sm_stored_features AS f ON f.sm_feature = b.sm_feature
 ),
-',if(v[61],concat('sm_stored_typed ',v[52],'*, ',v[76],'sm_bound',v[77],'sm_bound ',v[78],'sm_bound END AS sm_edge,
-',v[76],'sm_meant',v[77],'sm_meant ',v[78],'sm_meant END AS sm_exact
+',if(v[62],concat('sm_stored_typed ',v[53],'*, ',v[77],'sm_bound',v[78],'sm_bound ',v[79],'sm_bound END AS sm_edge,
+',v[77],'sm_meant',v[78],'sm_meant ',v[79],'sm_meant END AS sm_exact
 FROM sm_stored_typed_meant
 ),
 '),''),'sm_stored AS (
 SELECT
-',list_aggr([[concat('array_agg(points ',v[79],x1[1],') AS sm_points_of',x1[1],',
-array_agg(nullif(reason, '''') ',v[79],x1[1],') AS sm_reason_of',x1[1],',
-array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[79],x1[1],') AS sm_bin_of',x1[1],',
+',list_aggr([[concat('array_agg(points ',v[80],x1[1],') AS sm_points_of',x1[1],',
+array_agg(nullif(reason, '''') ',v[80],x1[1],') AS sm_reason_of',x1[1],',
+array_agg(CASE WHEN sm_added = 0 THEN bin END ',v[80],x1[1],') AS sm_bin_of',x1[1],',
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[61],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[79],x1[1],v[81])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[77],'sm_exact ',v[78],'sm_exact END ELSE sm_exact END ',v[79],x1[1],v[81])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[17]),'',','),'
-') for v1 in [row(row('sm_ranges',concat('count',v[80],x1[1],' AND ',v[67],'THEN 1 END)')),row('sm_other',concat('min',v[80],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[80],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[79],x1[1],' AND ',v[67],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[79],x1[1],v[81])),row(v[82],concat('min',v[80],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[80],x1[1],v[83],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[67],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[80],x1[1],v[83],'CASE
+'),x2[2],' AS ',x2[1],x1[1]) for x2,i2 in if(v[62],[v1[1],v1[2],v1[3],row('sm_texts',concat('array_agg(value ',v[80],x1[1],v[82])),v1[4],v1[5],row('sm_widened',concat('array_agg(CASE WHEN kind = ''special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[78],'sm_exact ',v[79],'sm_exact END ELSE sm_exact END ',v[80],x1[1],v[82])),v1[6],v1[7],v1[8]],[v1[1],v1[2],v1[3],v1[4],v1[5],v1[6],v1[7],v1[8]])],'string_agg',''),if((i1=v[17]),'',','),'
+') for v1 in [row(row('sm_ranges',concat('count',v[81],x1[1],' AND ',v[68],'THEN 1 END)')),row('sm_other',concat('min',v[81],x1[1],' AND kind IN (''other'', ''unseen'') THEN slot END)')),row('sm_missing',concat('min',v[81],x1[1],' AND kind = ''missing'' THEN slot END)')),row('sm_edges',concat('array_agg(sm_edge ',v[80],x1[1],' AND ',v[68],'AND slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[80],x1[1],v[82])),row(v[83],concat('min',v[81],x1[1],' AND slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)')),row('sm_loose',concat('max',v[81],x1[1],v[84],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR ',v[68],'THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[81],x1[1],v[84],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR ',v[67],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[51]],'string_agg',''),'FROM sm_stored_typed
+            WHEN sm_type = ''text'' OR ',v[68],'OR sm_exact IS NOT NULL AND NOT (NOT (isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')))]][1] for x1,i1 in v[51]],'string_agg',''),'FROM sm_stored_typed
 ),
 ')),'sm_terms AS (
 SELECT
-',list_aggr([[concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),v[84],'sm_x',x1,' ',v[65],'sm_x',x1,' ',v[37],'sm_x',x1,v[85]),concat(v[86],x1,'[',v[62],'typeof(sm_x',x1,v[87],v[88],'sm_x',x1,v[89],v[90],x1,v[91],x1,v[92],v[93],'sm_x',x1,v[94],'sm_x',x1,v[95],v[93],'sm_x',x1,v[96],'sm_x',x1,v[98],'sm_x',x1,v[89],v[90],x1,v[91],x1,v[92],v[93],'sm_x',x1,v[94],'sm_x',x1,v[95],v[93],'sm_x',x1,v[96],'sm_x',x1,v[99],'sm_x',x1,v[89],v[90],x1,v[91],x1,v[92],v[93],'sm_x',x1,v[94],'sm_x',x1,v[95],v[93],'sm_x',x1,v[96],'sm_x',x1,v[97],v[100],x1,v[101],x1,v[102],v[39],v[82],x1,v[103],x1,v[104],x1,v[105],x1,', ',v[88],'sm_x',x1,v[89],v[90],x1,v[91],x1,v[92],v[93],'sm_x',x1,v[94],'sm_x',x1,v[95],v[93],'sm_x',x1,v[96],'sm_x',x1,v[97],'END), sm_ranges',x1,v[106],x1,', ',v[88],'sm_x',x1,v[89],v[90],x1,v[91],x1,v[92],v[93],'sm_x',x1,v[94],'sm_x',x1,v[95],v[93],'sm_x',x1,v[96],'sm_x',x1,v[97],v[107],x1,' = 0 THEN sm_other',x1,' ELSE 1 + ',v[88],'sm_x',x1,v[89],'AND sm_edges',x1,'[16] IS NULL THEN 
-',v[108],x1,v[109],x1,'[8] THEN 
-',v[108],x1,v[109],x1,'[12] THEN 
-',v[108],x1,v[109],x1,'[14] THEN ',v[108],x1,v[109],x1,'[15] THEN 15 ELSE 14 END ELSE ',v[108],x1,v[109],x1,v[110],v[111],x1,v[109],x1,'[10] THEN ',v[108],x1,v[109],x1,'[11] THEN 11 ELSE 10 END ELSE ',v[108],x1,v[109],x1,v[112],v[111],x1,v[109],x1,'[4] THEN 
-',v[108],x1,v[109],x1,'[6] THEN ',v[108],x1,v[109],x1,'[7] THEN 7 ELSE 6 END ELSE ',v[108],x1,v[109],x1,'[5] THEN 5 ELSE 4 ',v[111],x1,v[109],x1,'[2] THEN ',v[108],x1,v[109],x1,'[3] THEN 3 ELSE 2 END ELSE ',v[108],x1,v[109],x1,v[113],v[114],v[88],'sm_x',x1,v[89],v[90],x1,v[91],x1,v[92],v[93],'sm_x',x1,v[94],'sm_x',x1,v[95],v[93],'sm_x',x1,v[96],'sm_x',x1,v[97],v[115],x1,v[116],'END END) END ELSE ',v[108],x1,v[117],x1,v[101],x1,v[102],v[39],v[82],x1,v[103],x1,v[104],x1,v[118],x1,', CAST(sm_x',x1,v[119],x1,' = 1 AND abs(',v[120],'sm_x',x1,v[121],v[75],'CAST(sm_x',x1,v[122],v[123],x1,v[105],x1,', ',v[120],'sm_x',x1,v[121],v[75],'CAST(sm_x',x1,v[122],v[107],x1,v[124],'sm_x',x1,v[121],v[75],'CAST(sm_x',x1,v[122],v[115],x1,v[116],v[125],x1,' > 0 ',v[39],v[82],x1,' || '', such as "'' || CAST(sm_x',x1,v[126],x1,v[127])),' AS sm_term',x1,',
-') for v1 in [row(v[11][if((x1-1)<0,(x1-1),(x1-1)+1)][3])]][1] for x1 in range(1,(v[24]+1))],'string_agg',''),v[128],v[129],v[130],'
+',list_aggr([[concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[36],'sm_x',x1,' ',v[66],'sm_x',x1,' ',v[37],'sm_x',x1,v[85]),concat(v[86],x1,'[',v[63],'typeof(sm_x',x1,v[87],v[89],'sm_x',x1,v[90],v[91],x1,v[92],x1,v[93],v[94],'sm_x',x1,v[95],'sm_x',x1,v[96],v[94],'sm_x',x1,v[97],'sm_x',x1,v[100],'sm_x',x1,v[90],v[91],x1,v[92],x1,v[93],v[94],'sm_x',x1,v[95],'sm_x',x1,v[96],v[94],'sm_x',x1,v[97],'sm_x',x1,v[101],'sm_x',x1,v[90],v[91],x1,v[92],x1,v[93],v[94],'sm_x',x1,v[95],'sm_x',x1,v[96],v[94],'sm_x',x1,v[97],'sm_x',x1,v[98],v[102],x1,v[103],x1,v[104],v[39],v[83],x1,v[105],x1,v[106],x1,v[107],x1,', ',v[99],'sm_x',x1,v[90],v[91],x1,v[92],x1,v[93],v[94],'sm_x',x1,v[95],'sm_x',x1,v[96],v[94],'sm_x',x1,v[97],'sm_x',x1,v[98],'END), sm_ranges',x1,v[108],x1,', ',v[99],'sm_x',x1,v[90],v[91],x1,v[92],x1,v[93],v[94],'sm_x',x1,v[95],'sm_x',x1,v[96],v[94],'sm_x',x1,v[97],'sm_x',x1,v[98],v[109],x1,' = 0 THEN sm_other',x1,' ELSE 1 + ',v[99],'sm_x',x1,v[90],'AND sm_edges',x1,'[16] IS NULL THEN 
+',v[50],'sm_x',x1,v[110],x1,'[8',v[111],'sm_x',x1,v[110],x1,'[12',v[111],'sm_x',x1,v[110],x1,'[14',v[112],x1,v[110],x1,v[113],v[114],'sm_x',x1,v[110],x1,v[115],v[116],'sm_x',x1,v[110],x1,'[10',v[112],x1,v[110],x1,v[117],v[114],'sm_x',x1,v[110],x1,v[118],v[116],'sm_x',x1,v[110],x1,'[4',v[111],'sm_x',x1,v[110],x1,'[6',v[112],x1,v[110],x1,'[7] THEN 7 ELSE 6 ',v[114],'sm_x',x1,v[110],x1,v[119],v[116],'sm_x',x1,v[110],x1,'[2',v[112],x1,v[110],x1,'[3] THEN 3 ELSE 2 ',v[114],'sm_x',x1,v[110],x1,'[1] THEN 1 ELSE 0 ',v[120],'sm_x',x1,v[90],v[91],x1,v[92],x1,v[93],v[94],'sm_x',x1,v[95],'sm_x',x1,v[96],v[94],'sm_x',x1,v[97],'sm_x',x1,v[98],v[121],x1,v[122],'END END) ',v[114],'sm_x',x1,v[123],x1,v[103],x1,v[104],v[39],v[83],x1,v[105],x1,v[106],x1,v[124],x1,', CAST(sm_x',x1,v[125],x1,' = 1 AND abs(',v[126],'sm_x',x1,v[127],v[76],'CAST(sm_x',x1,v[128],v[129],x1,v[107],x1,', ',v[126],'sm_x',x1,v[127],v[76],'CAST(sm_x',x1,v[128],v[109],x1,v[130],'sm_x',x1,v[127],v[76],'CAST(sm_x',x1,v[128],v[121],x1,v[122],v[131],x1,' > 0 ',v[39],v[83],x1,' || '', such as "'' || CAST(sm_x',x1,v[132],x1,v[133])),' AS sm_term',x1,',
+') for v1 in [row(v[11][if((x1-1)<0,(x1-1),(x1-1)+1)][3])]][1] for x1 in range(1,(v[24]+1))],'string_agg',''),v[134],v[135],v[136],'
 ),
-sm_background ',v[52],v[131],'sm_usable',list_aggr([concat(',
+sm_background ',v[53],v[137],'sm_usable',list_aggr([concat(',
 sum(sm_weight * sm_term',x1,') / nullif(sum(sm_weight), 0) AS sm_mean',x1) for x1 in range(1,(v[24]+1))],'string_agg',''),'
 FROM sm_terms
 WHERE sm_bad IS NOT NULL',list_aggr([concat(if((try_cast(fmod(i1,4) AS INT8)=0),'
 ',''),' AND sm_term',x1,' IS NOT NULL') for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'
 ),
-'),concat('sm_points ',v[52],'DISTINCT
-',list_aggr([concat(v[132],i1,v[133],'sm_x',i1,v[134],'sm_x',i1,' END AS sm_y',i1,if((i1=v[24]),'',','),'
+'),concat('sm_points ',v[53],'DISTINCT
+',list_aggr([concat(v[138],i1,v[139],'sm_x',i1,v[140],'sm_x',i1,' END AS sm_y',i1,if((i1=v[24]),'',','),'
 ') for x1,i1 in v[23]],'string_agg',''),'FROM sm_rows
 ),
 sm_named AS (
 SELECT
-',list_aggr([concat(v[132],i1,v[133],'sm_x',i1,v[134],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
-') for x1,i1 in v[23]],'string_agg',''),v[128],v[129],'
+',list_aggr([concat(v[138],i1,v[139],'sm_x',i1,v[140],'sm_x',i1,' END AS "',replace(x1,'"','""'),'",
+') for x1,i1 in v[23]],'string_agg',''),v[134],v[135],'
 ),
-sm_stand_ins ',v[52],list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[23]],'string_agg',''),v[131],'sm_mass
+sm_stand_ins ',v[53],list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_y',i1,', ') for x1,i1 in v[23]],'string_agg',''),v[137],'sm_mass
 FROM sm_named
-WHERE sm_bad IS NOT NULL AND ',v[36],'(',v[135],') ',v[65],'(',v[135],') ',v[37],'(',v[135],') AS DOUBLE) END IS NOT NULL
+WHERE sm_bad IS NOT NULL AND ',v[36],'(',v[141],') ',v[66],'(',v[141],') ',v[37],'(',v[141],') AS DOUBLE) END IS NOT NULL
 GROUP BY ',list_aggr([concat(if((i1=1),'',', '),'"',replace(x1,'"','""'),'"') for x1,i1 in v[23]],'string_agg',''),'
 ),
-sm_background ',v[52],'count(CASE WHEN sm_mass > 0 THEN 1 END) AS sm_usable FROM sm_stand_ins
+sm_background ',v[53],'count(CASE WHEN sm_mass > 0 THEN 1 END) AS sm_usable FROM sm_stand_ins
 ),
-sm_workload ',v[52],'CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[136],' AS sm_work FROM sm_points CROSS JOIN sm_background
+sm_workload ',v[53],'CAST(count(*) AS DOUBLE) * max(sm_usable) * ',v[142],' AS sm_work FROM sm_points CROSS JOIN sm_background
 ),
-sm_allowed ',v[52],'sm_work FROM sm_workload
+sm_allowed ',v[53],'sm_work FROM sm_workload
 WHERE CASE WHEN sm_work > 1e9
 ',v[39],'''this needs '' || CAST(CAST(least(sm_work, 9e18) AS BIGINT) AS VARCHAR)
 || '' evaluations of the model (distinct rows x distinct background rows x 2^features), and the limit is a billion. ''
-|| ''Give a smaller background or fewer rows',v[54],'),
-sm_subsets ',v[52],'i AS sm_coalition',list_aggr([concat(',
-mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[137]],'string_agg',''),'
-FROM ',v[58],v[136],') AS numbers (i)) AS subsets
+|| ''Give a smaller background or fewer rows',v[55],'),
+sm_subsets ',v[53],'i AS sm_coalition',list_aggr([concat(',
+mod(CAST(floor((i - 1) / ',if(((i1+(-1))<0),concat(pow(2,(i1+(-1)))),concat(try_cast(pow(2,(i1+(-1))) AS INT8))),') AS BIGINT), 2) AS sm_in',i1) for x1,i1 in v[143]],'string_agg',''),'
+FROM ',v[59],v[142],') AS numbers (i)) AS subsets
 ),
-sm_coalitions ',v[52],'*, ',v[138],' AS sm_members,
-1 / CAST(count(*',v[60],v[138],') AS DOUBLE) AS sm_share
+sm_coalitions ',v[53],'*, ',v[144],' AS sm_members,
+1 / CAST(count(*',v[61],v[144],') AS DOUBLE) AS sm_share
 FROM sm_subsets
 ),
-sm_mixed ',v[52],list_aggr([concat('p.',x1,', ') for x1 in v[137]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
+sm_mixed ',v[53],list_aggr([concat('p.',x1,', ') for x1 in v[143]],'string_agg',''),'sm_coalition, sm_mass',list_aggr([concat(',
 CASE WHEN sm_in',i1,' = 1 THEN p.sm_y',i1,' ELSE b.sm_y',i1,' END AS "',replace(x1,'"','""'),'"') for x1,i1 in v[23]],'string_agg',''),'
 FROM sm_points AS p CROSS JOIN sm_allowed CROSS JOIN sm_subsets CROSS JOIN sm_stand_ins AS b
 ),
-sm_predicted ',v[52],v[139],'sm_coalition, sm_mass, ',v[36],'(',v[135],') ',v[65],'(',v[135],') ',v[37],'(',v[135],') ',v[49],'sm_prediction
+sm_predicted ',v[53],v[145],'sm_coalition, sm_mass, ',v[36],'(',v[141],') ',v[66],'(',v[141],') ',v[37],'(',v[141],') ',v[49],'sm_prediction
 FROM sm_mixed
 ),
-sm_worths ',v[52],v[139],'sm_coalition,
+sm_worths ',v[53],v[145],'sm_coalition,
 CASE WHEN count(sm_prediction) = count(*) THEN sum(sm_mass * sm_prediction) / nullif(sum(sm_mass), 0) END AS sm_worth
-FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[137]||['sm_coalition'])],'string_agg',''),'
+FROM sm_predicted',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in (v[143]||['sm_coalition'])],'string_agg',''),'
 ),
-sm_shapley ',v[52],v[139],'count(*) AS sm_found,
+sm_shapley ',v[53],v[145],'count(*) AS sm_found,
 ',list_aggr([concat('CASE WHEN count(sm_worth) = count(*) THEN sum(sm_worth * sm_share / CASE WHEN sm_in',i1,' = 1 THEN sm_members ELSE sm_members - ',v[24],' END) END AS sm_value',i1,',
-') for x1,i1 in v[137]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
+') for x1,i1 in v[143]],'string_agg',''),'max(CASE WHEN sm_members = 0 THEN sm_worth END) AS sm_base,
 max(CASE WHEN sm_members = ',v[24],' THEN sm_worth END) AS sm_prediction
 FROM sm_worths AS w
-JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[137]],'string_agg',''),'
+JOIN sm_coalitions AS c ON c.sm_coalition = w.sm_coalition',list_aggr([concat(if((i1=1),' GROUP BY ',', '),x1) for x1,i1 in v[143]],'string_agg',''),'
 ),
-')),'sm_checked ',v[52],'* FROM sm_background
+')),'sm_checked ',v[53],'* FROM sm_background
 WHERE CASE WHEN sm_usable = 0
 ',v[39],'''the background has '' || CAST(CAST(sm_usable AS BIGINT) AS VARCHAR)
-|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[54],'),
-'),''),'sm_explained ',v[52],v[141],'nullif(sm_weight, 0) AS mass,
-',list_aggr([[concat(if(v[30],if(v[9],concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),v[84],x1,' ',v[65],x1,' ',v[37],x1,v[85]),concat(v[86],i1,'[',v[62],'typeof(',v1[2],v[87],v[88],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[98],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[99],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[97],v[100],i1,v[101],i1,v[102],v[39],v[82],i1,v[103],i1,v[104],i1,v[105],i1,', ',v[88],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[97],'END), sm_ranges',i1,v[106],i1,', ',v[88],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[97],v[107],i1,' = 0 THEN sm_other',i1,' ELSE 1 + CASE WHEN ',if(v1[3],'',concat('regexp_full_match(typeof(',v1[2],v[89],'AND ')),'sm_edges',i1,'[16] IS NULL THEN 
-CASE WHEN ',v1[4],v[144],i1,'[8] THEN 
-CASE WHEN ',v1[4],v[144],i1,'[12] THEN 
-CASE WHEN ',v1[4],v[144],i1,'[14] THEN CASE WHEN ',v1[4],v[144],i1,'[15] THEN 15 ELSE 14 ',v[145],v1[4],v[144],i1,v[110],v[146],v1[4],v[144],i1,'[10] THEN CASE WHEN ',v1[4],v[144],i1,'[11] THEN 11 ELSE 10 ',v[145],v1[4],v[144],i1,v[112],v[146],v1[4],v[144],i1,'[4] THEN 
-CASE WHEN ',v1[4],v[144],i1,'[6] THEN CASE WHEN ',v1[4],v[144],i1,'[7] THEN 7 ELSE 6 ',v[145],v1[4],v[144],i1,'[5] THEN 5 ELSE 4 ',v[146],v1[4],v[144],i1,'[2] THEN CASE WHEN ',v1[4],v[144],i1,'[3] THEN 3 ELSE 2 ',v[145],v1[4],v[144],i1,v[113],v[114],v[88],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[97],v[115],i1,v[116],'END END) ',v[145],'CAST(',v1[2],v[117],i1,v[101],i1,v[102],v[39],v[82],i1,v[103],i1,v[104],i1,v[118],i1,', CAST(',v1[2],v[119],i1,' = 1 AND abs(',v[120],v1[2],v[121],v[75],'CAST(',v1[2],v[122],v[123],i1,v[105],i1,', ',v[120],v1[2],v[121],v[75],'CAST(',v1[2],v[122],v[107],i1,v[124],v1[2],v[121],v[75],'CAST(',v1[2],v[122],v[115],i1,v[116],v[125],i1,' > 0 ',v[39],v[82],i1,' || '', such as "'' || CAST(',v1[2],v[126],i1,v[127])),' - sm_mean',i1),concat('CASE WHEN sm_found IS NULL
+|| '' rows for which the model gives a prediction. Give other rows, or handle missing values in the model',v[55],'),
+'),''),'sm_explained ',v[53],v[147],'nullif(sm_weight, 0) AS mass,
+',list_aggr([[concat(if(v[30],if(v[9],concat(if(v[7],concat('CAST(''',replace(if((v1[1] ISNULL),'None',concat(v1[1])),'''',''''''),''' AS DOUBLE) * ',v[36],x1,' ',v[66],x1,' ',v[37],x1,v[85]),concat(v[86],i1,'[',v[63],'typeof(',v1[2],v[87],v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[100],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[101],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[102],i1,v[103],i1,v[104],v[39],v[83],i1,v[105],i1,v[106],i1,v[107],i1,', ',v[99],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],'END), sm_ranges',i1,v[108],i1,', ',v[99],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[109],i1,' = 0 THEN sm_other',i1,' ELSE 1 + CASE WHEN ',if(v1[3],concat('sm_edges',i1,'[32]'),concat(v[88],v1[2],v[90],'AND sm_edges',i1,'[16]')),' IS NULL THEN 
+CASE WHEN CAS',if(v1[3],concat('E WHEN ',v[88],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[16',v[150],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[24',v[150],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[28',v[150],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[30] THEN ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[31] THEN 31 ELSE 30 END ELSE ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[29] THEN 29 ELSE 28 ',v[151],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[26] THEN ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[27] THEN 27 ELSE 26 END ELSE ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[25] THEN 25 ELSE 24 END ',v[151],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[20',v[150],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[22] THEN ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[23] THEN 23 ELSE 22 END ELSE ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[21] THEN 21 ELSE 20 ',v[151],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[18] THEN ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[19] THEN 19 ELSE 18 END ELSE ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[17] THEN 17 ELSE 16 END END ',v[151],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[8',v[150],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[12',v[150],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[14] THEN ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[15] THEN 15 ELSE 14 END ELSE ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,v[115],v[151],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[10] THEN ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[11] THEN 11 ELSE 10 END ELSE ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,v[118],v[151],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[4',v[150],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[6] THEN ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[7] THEN 7 ELSE 6 END ELSE ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,v[119],v[151],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[2] THEN ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[3] THEN 3 ELSE 2 END ELSE ',v[89],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,'[1] THEN 1 ELSE 0 END'),concat('T(',v1[2],v[110],i1,'[8',v[111],v1[2],v[110],i1,'[12',v[111],v1[2],v[110],i1,'[14] THEN ',v[50],v1[2],v[110],i1,v[113],v[114],v1[2],v[110],i1,v[115],v[116],v1[2],v[110],i1,'[10] THEN ',v[50],v1[2],v[110],i1,v[117],v[114],v1[2],v[110],i1,v[118],v[116],v1[2],v[110],i1,'[4',v[111],v1[2],v[110],i1,'[6] THEN ',v[50],v1[2],v[110],i1,'[7] THEN 7 ELSE 6 ',v[114],v1[2],v[110],i1,v[119],v[116],v1[2],v[110],i1,'[2] THEN ',v[50],v1[2],v[110],i1,'[3] THEN 3 ELSE 2 ',v[114],v1[2],v[110],i1,'[1] THEN 1 ELSE 0')),' ',v[120],v1[2],v[90],v[148],v1[2],v[149],v1[2],v[93],v[94],v1[2],v[95],v1[2],v[96],v[94],v1[2],v[97],v1[2],v[98],v[121],i1,v[122],'END END) ',v[114],v1[2],v[123],i1,v[103],i1,v[104],v[39],v[83],i1,v[105],i1,v[106],i1,v[124],i1,', CAST(',v1[2],v[125],i1,' = 1 AND abs(',v[126],v1[2],v[127],v[76],'CAST(',v1[2],v[128],v[129],i1,v[107],i1,', ',v[126],v1[2],v[127],v[76],'CAST(',v1[2],v[128],v[109],i1,v[130],v1[2],v[127],v[76],'CAST(',v1[2],v[128],v[121],i1,v[122],v[131],i1,' > 0 ',v[39],v[83],i1,' || '', such as "'' || CAST(',v1[2],v[132],i1,v[133])),' - sm_mean',i1),concat('CASE WHEN sm_found IS NULL
 ',v[39],'''the source changed between two reads (a row was found ''
-|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE sm_value',i1,' END')),concat(v[36],x1,' ',v[65],x1,' ',v[37],x1,v[85])),' AS value',i1,',
-') for v1 in [row(v[11][v1[1]][3],v1[2],v1[3],if(v1[3],concat(v[88],v1[2],v[89],v[142],v1[2],v[143],v1[2],v[92],v[93],v1[2],v[94],v1[2],v[95],v[93],v1[2],v[96],v1[2],v[97],'END'),concat('CAST(',v1[2],' AS DOUBLE)'))) for v1 in [row(v1[1],v1[2],(v1[2]='')) for v1 in [row(v1[1],if((x1=''),v[51][v1[1]][3],x1)) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1))]]]]][1] for x1,i1 in v[147]],'string_agg',''),'sm_weight, sm_bad
-FROM sm_rows',if(v[30],concat(v[130],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
+|| CAST(coalesce(sm_found, 0) AS VARCHAR) || '' times). Store a sample before you measure it.'') ELSE sm_value',i1,' END')),concat(v[36],x1,' ',v[66],x1,' ',v[37],x1,v[85])),' AS value',i1,',
+') for v1 in [row(v[11][v1[1]][3],v1[2],(v1[2]='')) for v1 in [row(v1[1],if((x1=''),v[51][v1[1]][3],x1)) for v1 in [row(if((i1-1)<0,(i1-1),(i1-1)+1))]]]][1] for x1,i1 in v[152]],'string_agg',''),'sm_weight, sm_bad
+FROM sm_rows',if(v[30],concat(v[136],' CROSS JOIN sm_checked',list_aggr([[concat(if((i1=1),'
 LEFT JOIN sm_shapley AS s ON ','
 AND '),'s.sm_y',i1,' IS NOT DISTINCT FROM 
-CASE WHEN typeof(',v1[1],v[133],v1[1],v[134],v1[1],' END') for v1 in [row(v[147][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[9],[],v[23])],'string_agg','')),''),'
+CASE WHEN typeof(',v1[1],v[139],v1[1],v[140],v1[1],' END') for v1 in [row(v[152][if((i1+(-1))<0,(i1+(-1)),(i1+(-1))+1)])]][1] for x1,i1 in if(v[9],[],v[23])],'string_agg','')),''),'
 ),
-sm_means ',v[52],v[141],'1 AS passed',list_aggr([concat(',
-sum(mass * abs(value',i1,')) / nullif(sum(CASE WHEN value',i1,' IS NOT NULL THEN mass END), 0) AS mean',i1) for x1,i1 in v[147]],'string_agg',''),'
-FROM sm_explained',list_aggr(v[148][1],'string_agg',''),'
+sm_means ',v[53],v[147],'1 AS passed',list_aggr([concat(',
+sum(mass * abs(value',i1,')) / nullif(sum(CASE WHEN value',i1,' IS NOT NULL THEN mass END), 0) AS mean',i1) for x1,i1 in v[152]],'string_agg',''),'
+FROM sm_explained',list_aggr(v[153][1],'string_agg',''),'
 ),
-sm_stacked ',v[52],regexp_replace(concat(list_aggr([concat(x1,', ') for x1 in (v[140]||['passed'])],'string_agg','')),'^\s+|\s+$','','g'),'
-',if((len(range(1,(v[24]+1)))=1),concat(range(1,(v[24]+1))[1]),concat(v[149],list_aggr([concat(if((i1=1),'',',
+sm_stacked ',v[53],regexp_replace(concat(list_aggr([concat(x1,', ') for x1 in (v[146]||['passed'])],'string_agg','')),'^\s+|\s+$','','g'),'
+',if((len(range(1,(v[24]+1)))=1),concat(range(1,(v[24]+1))[1]),concat(v[154],list_aggr([concat(if((i1=1),'',',
 '),x1) for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'])')),' AS sm_feature,
-',if((len(range(1,(v[24]+1)))=1),concat('''',replace(v[23][if((range(1,(v[24]+1))[1]-1)<0,(range(1,(v[24]+1))[1]-1),(range(1,(v[24]+1))[1]-1)+1)],'''',''''''),''''),concat(v[149],list_aggr([concat(if((i1=1),'',',
+',if((len(range(1,(v[24]+1)))=1),concat('''',replace(v[23][if((range(1,(v[24]+1))[1]-1)<0,(range(1,(v[24]+1))[1]-1),(range(1,(v[24]+1))[1]-1)+1)],'''',''''''),''''),concat(v[154],list_aggr([concat(if((i1=1),'',',
 '),'''',replace(v[23][if((x1-1)<0,(x1-1),(x1-1)+1)],'''',''''''),'''') for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'])')),' AS name,
-',if((len(range(1,(v[24]+1)))=1),concat('mean',range(1,(v[24]+1))[1]),concat(v[149],list_aggr([concat(if((i1=1),'',',
+',if((len(range(1,(v[24]+1)))=1),concat('mean',range(1,(v[24]+1))[1]),concat(v[154],list_aggr([concat(if((i1=1),'',',
 '),'mean',x1) for x1,i1 in range(1,(v[24]+1))],'string_agg',''),'])')),' AS size
 FROM sm_means
 ),
-sm_result ',v[52],v[141],'sm_feature, ',if(v[30],'name','regexp_replace(name, ''_shap$'', '''')'),' AS feature, size * passed AS importance,
-(size) / nullif(sum(size) OVER (',list_aggr(v[148][2],'string_agg',''),'), 0) AS share
+sm_result ',v[53],v[147],'sm_feature, ',if(v[30],'name','regexp_replace(name, ''_shap$'', '''')'),' AS feature, size * passed AS importance,
+(size) / nullif(sum(size) OVER (',list_aggr(v[153][2],'string_agg',''),'), 0) AS share
 FROM sm_stacked
 )
 SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['feature','importance','share'],lower(x1)),'_group','')),'"','""'),'",
 ') for x1,i1 in v[27]],'string_agg',''),'feature, importance, share
 FROM sm_result
-',if((len(if(v[150],v[27],[v[151],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[27]],'string_agg',''),if(v[150],', ',''),v[151],', sm_feature
+',if((len(if(v[155],v[27],[v[156],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[27]],'string_agg',''),if(v[155],', ',''),v[156],', sm_feature
 '),''))) for v in [row(v[1],v[2],v[3],'. Give it in quotes, as text.',v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],(v[7] AND (v[9] OR v[11])),((NOT v[11]) AND ("features" ISNULL)),'sqlmetrics: without a connection the ',v[12],v[13],((v[13]<1) OR (v[13]>2000)),'sqlmetrics: features names ',' columns. Give from 1 to 2,000 in one call.','sqlmetrics: features names a column twice: ','. Give each once.',v[14],v[15],((v[15]<1) OR (v[15]>2000)),(len(list_filter(v[14],lambda x1,i1:(list_position(v[14],v[14][i1])=i1)))<v[15]),v[16],v[17],((v[17]<0) OR (v[17]>2000)),v[18],(v[18] AND v[9]),(v[15]>10),regexp_matches("source",'(?i)[.](csv|tsv|json)'),'MATERIALIZED (
 SELECT
 ',list_aggr([concat('"',replace(x1,'"','""'),'" AS sm_x',i1,',
-') for x1,i1 in v[14]],'string_agg',''),v[19],v[20],concat(v[21],'AS sm_weight,
-CASE WHEN ',v[21],'<> 0
+') for x1,i1 in v[14]],'string_agg',''),'CASE WHEN isfinite(CAST(',v[19],concat('"sm weight" AS DOUBLE)) OR isinf',concat(v[20],'AS sm_weight,'),concat('
+CASE WHEN CASE WHEN isfinite(CAST("sm weight" AS DOUBLE)) OR isinf',v[20],'<> 0
 THEN 0 END AS sm_bad
-FROM '),v[22],concat('AS MATERIALIZED (
+FROM ')),v[21],concat('AS MATERIALIZED (
 SELECT CASE
 WHEN min(sm_weight) < 0 OR max(sm_weight) = CAST(''Infinity'' AS DOUBLE)
-',v[22],'''weight '' || (SELECT "sm weight name" FROM '),'LIMIT 1) || '' has the value ''
+',v[21],'''weight '' || (SELECT "sm weight name" FROM '),'LIMIT 1) || '' has the value ''
 || CAST(CASE WHEN min(sm_weight) < 0 THEN min(sm_weight) ELSE max(sm_weight) END AS VARCHAR)
 || ''. A weight cannot be negative or infinite: correct those rows or filter them out.'')
 ELSE 0 END = 0 AS passed
@@ -14349,9 +14387,9 @@ SELECT sm_weight FROM ','WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
 ','AS NOT MATERIALIZED (
-SELECT * FROM ',v[23],v[24],v[25],if(v[23],'"sm source"','"sm background"'),(v[4]::TEXT),'AS DOUBLE) END AS ','CAST(feature AS VARCHAR',v[26],'AS (
+SELECT * FROM ',v[22],v[23],v[24],if(v[22],'"sm source"','"sm background"'),(v[4]::TEXT),'AS DOUBLE) END AS ',v[25],v[26],'CAST(feature AS VARCHAR','AS (
 SELECT ',concat('IS NOT NULL
-',v[22],'''the '),'.'') ELSE 0 END = 0
+',v[21],'''the '),'.'') ELSE 0 END = 0
 ','bin, kind, lower, upper, value, ',v[27],concat('+ i, ',v[27],'END, NULL, NULL, NULL, NULL, NULL'),v[28],concat('CROSS JOIN ',v[28],'2) AS numbers (i)) AS spare
 '),v[29],v[30],'CASE WHEN regexp_matches(',v[31],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
 row(',v[32]),row(',
@@ -14360,22 +14398,24 @@ SELECT sm_feature, feature, ',v[33],concat('
 CASE WHEN ',v[33],'THEN CASE WHEN '),v[34],v[35],concat('(bin',v[35],'IS NULL
 THEN nullif('),'CAST(''Infinity'' AS DOUBLE)','CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''special'' THEN 3 WHEN ''other'' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ','bin '' || CAST(bin AS VARCHAR) || ''. ',')) WHEN ''true'' THEN 1 WHEN ''false'' THEN 0
 ELSE TRY_CAST(trim(','CASE WHEN sm_single AND NOT sm_worded AND type IS NOT NULL AND abs(',') BETWEEN 1e-37 AND 3e38
-THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))','sm_name',' AND kind IN (''range'', ''category'') THEN ',concat(''' AS DOUBLE) * ',v[19]),' AS DOUBLE) END','CAST(coalesce(sm_points_of',concat(')',v[31],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN CASE WHEN '),v[36],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','THEN CAST(sm_x',' AS DOUBLE)
+THEN CAST(CAST(','AS REAL) AS DOUBLE) ELSE ','ORDER BY slot) FILTER (WHERE sm_feature = ','(CASE WHEN sm_feature = ',' AND kind IN (''category'', ''special''))','sm_name',' AND kind IN (''range'', ''category'') THEN ',' AS DOUBLE) END','CAST(coalesce(sm_points_of',concat(')',v[31],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN '),v[36],v[37],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') ','THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL',''' THEN epoch(TRY_CAST(',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(',') LIKE ''%ZONE',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',v[37],concat(v[37],'END IS NULL OR (NOT (isfinite(',v[36]),concat(v[37],'END) OR isinf(',v[36]),'END))) THEN sm_missing','
+ELSE CASE WHEN typeof(',') LIKE ''%ZONE',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(',v[38],v[39],concat(v[38],'END IS NULL OR (NOT (isfinite(',v[39]),concat(v[38],'END) OR isinf(',v[39]),'END))) THEN sm_missing','
 WHEN sm_misfit',' IS NOT NULL ',' || '', but its bins are of the type ''
 || sm_misfit',' || ''. Cast it to that type.'')
 ELSE coalesce(sm_ranges',' + array_position(sm_numbers',' + array_position(sm_widened','END),
-CASE WHEN sm_ranges',v[38],' AS DOUBLE) >= sm_edges','[13] THEN 13 ELSE 12 ',concat('END END ELSE 
-',v[38]),'[9] THEN 9 ELSE 8 END ','[1] THEN 1 ELSE 0 END END END END
-ELSE ',v[39],'END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ',' AS VARCHAR) IS NULL THEN sm_missing',' + array_position(sm_texts',' AS VARCHAR)),
-CASE WHEN sm_loose',v[40],' AS VARCHAR)',' AS VARCHAR)) AS DOUBLE) ','END) < 9e15
-THEN coalesce(sm_ranges',concat(' > 0 THEN 1 + ',v[39],v[40]),'END)
+CASE WHEN sm_ranges',' AS DOUBLE) >= sm_edges','] THEN 
+CASE WHEN CAST(',concat('] THEN ',v[25],'sm_x'),'[15] THEN 15 ELSE 14 ','END ELSE CASE WHEN CAST(','[13] THEN 13 ELSE 12 ','END END ELSE 
+CASE WHEN CAST(','[11] THEN 11 ELSE 10 ','[9] THEN 9 ELSE 8 END ','[5] THEN 5 ELSE 4 ',concat('END END END END
+ELSE ',v[40],v[37]),'END >= sm_edges','[found + step] THEN found + step ELSE found END, 0), 0) ',' AS VARCHAR) IS NULL THEN sm_missing',' + array_position(sm_texts',' AS VARCHAR)),
+CASE WHEN sm_loose',v[41],' AS VARCHAR)',' AS VARCHAR)) AS DOUBLE) ','END) < 9e15
+THEN coalesce(sm_ranges',concat(' > 0 THEN 1 + ',v[40],'CASE WHEN ',v[41]),'END)
 WHEN sm_ranges',' AS VARCHAR)
 || ''", but its bins are ranges. Cast it to their type.'') END, sm_other',') END END], NULL) AS DOUBLE)','sm_weight, sm_bad
-FROM ',if(v[25],'sm_background_rows','sm_rows'),if(v[6],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS ','CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[15]<0),concat(v[41]),concat(try_cast(v[41] AS INT8))),v[42],list_aggr([concat('sm_in',i1) for x1,i1 in v[14]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[42]],'string_agg',''),v[43],list_aggr([concat(x1,', ') for x1 in v[43]],'string_agg',''),'THEN CAST(',' AS DOUBLE)
-WHEN typeof(',' >= sm_edges','END ELSE CASE WHEN ','END END ELSE 
-CASE WHEN ',[concat('sm_x',i1) for x1,i1 in v[14]],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[43]),row('PARTITION BY ',v[43])]],'unnest(ARRAY[',(len(v[16])>0),'floor(sm_result.share * 1e12 + 0.5) DESC NULLS LAST') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],len(v[16]),((v[9] OR v[7]) OR (len(v[10])>0)),v[17],v[18],concat(v[17],'"sm weight" AS DOUBLE)) OR isinf(CAST("sm weight" ',v[18],'"sm weight" AS DOUBLE) END '),'THEN error(''sqlmetrics: '' || ',v[19],v[20],((NOT v[19]) OR v[20]),v[21],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[22],v[23],', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[23],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[21]],'kind = ''range'' ',v[24],concat(v[24],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),'CASE WHEN regexp_full_match(typeof(',' AS TIMESTAMP)) END ','CASE WHEN CAST(sm_x','coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: CASE WHEN ','CASE lower(trim(CAST(',pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],[concat('sm_g',i1) for x1,i1 in v[16]]) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(NOT v[6]),v[7],(NOT v[7]),v[8],v[9],v[11],v[12],v[13],len(v[13]),if(("by" ISNULL),[],v[10][2]),'CASE WHEN isfinite(CAST(','AS DOUBLE)) THEN CAST(',("background" ISNULL),(NOT v[5]),[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[11]],v[14],(v[12]>0),concat(v[14],'sm_feature')) for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),("scorecard" ISNULL),("model" ISNULL),v[5],v[6],v[7],v[8],len(v[8]),if(v[6],[x1[1] for x1 in v[5]],v[8]),') OVER (PARTITION BY ') for v in [row(v[1],v[2],v[3],"background_where",v[4],(len(v[4])>0),v[5],v[5][1]) for v in [row(v[1],v[2],v[3],if(v[2],[],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in [row(json_keys(v[3])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[3],'$.*')]]),[list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("by"))]]) for v in [row(v[1],(v[1] ISNULL),to_json(v[1])) for v in [row("coefficients")]]]]]]]]][1])
+FROM ',if(v[24],'sm_background_rows','sm_rows'),if(v[6],'',' CROSS JOIN sm_stored CROSS JOIN sm_card_scale'),'coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS ','CASE WHEN typeof(sm_x',') NOT IN (''FLOAT'', ''DOUBLE'') OR CAST(',' AS VARCHAR) NOT LIKE ''%nan'' THEN ',("model"::TEXT),if((v[15]<0),concat(v[42]),concat(try_cast(v[42] AS INT8))),v[43],list_aggr([concat('sm_in',i1) for x1,i1 in v[14]],'string_agg',' + '),list_aggr([concat(x1,', ') for x1 in v[43]],'string_agg',''),v[44],list_aggr([concat(x1,', ') for x1 in v[44]],'string_agg',''),'THEN CAST(',' AS DOUBLE)
+WHEN typeof(',concat('] THEN 
+',v[37]),concat('END END ELSE 
+',v[37]),[concat('sm_x',i1) for x1,i1 in v[14]],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[44]),row('PARTITION BY ',v[44])]],'unnest(ARRAY[',(len(v[16])>0),'floor(sm_result.share * 1e12 + 0.5) DESC NULLS LAST') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],len(v[16]),((v[9] OR v[7]) OR (len(v[10])>0)),v[17],concat('(CAST("sm weight" ',v[17],'"sm weight" AS DOUBLE) END '),'THEN error(''sqlmetrics: '' || ',v[18],v[19],((NOT v[18]) OR v[19]),'CASE WHEN CAST(',v[20],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' ','(SELECT i FROM generate_series(1, ',v[21],v[22],', ''(INT|INTEGER|NUM|FLOAT|DOUBLE|NULL.)$|^',[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),'CAST(NULL AS VARCHAR)','FALSE']||if(v[22],['FALSE',concat('typeof(sm_x',x1[1],')')],['FALSE','''None''','FALSE'])) for x1 in v[20]],'kind = ''range'' ',v[23],concat(v[23],', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) '),v[24],concat('CASE WHEN CASE WHEN ',v[24]),' AS TIMESTAMP)) END ',concat('CASE WHEN ',v[24]),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','CASE lower(trim(CAST(',pow(2,v[15]),[concat('sm_y',i1) for x1,i1 in v[14]],[concat('sm_g',i1) for x1,i1 in v[16]]) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(NOT v[6]),v[7],(NOT v[7]),v[8],v[9],v[11],v[12],v[13],len(v[13]),if(("by" ISNULL),[],v[10][2]),'AS DOUBLE)) THEN CAST(',("background" ISNULL),(NOT v[5]),[row(i1,x1,concat('"',replace(x1,'"','""'),'"')) for x1,i1 in v[11]],v[14],(v[12]>0),concat(v[14],'sm_feature'),'regexp_full_match(typeof(') for v in [row(v[1],v[2],v[3],v[4],(v[4] ISNULL),("scorecard" ISNULL),("model" ISNULL),v[5],v[6],v[7],v[8],len(v[8]),if(v[6],[x1[1] for x1 in v[5]],v[8]),') OVER (PARTITION BY ') for v in [row(v[1],v[2],v[3],"background_where",v[4],(len(v[4])>0),v[5],v[5][1]) for v in [row(v[1],v[2],v[3],if(v[2],[],[[row(x1[1],x1[2],if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1[2],'^\s+|\s+$','','g')))]]][1] for x1 in [row(json_keys(v[3])[i1],coalesce(x1->>'$','')) for x1,i1 in json_extract(v[3],'$.*')]]),[list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("by"))]]) for v in [row(v[1],(v[1] ISNULL),to_json(v[1])) for v in [row("coefficients")]]]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "shap_importance" IS 'sqlmetrics: The mean absolute Shapley value of each feature, largest first.';
 CREATE OR REPLACE MACRO "migration"("source", "before" := NULL, "after" := NULL, "grades" := NULL, "key" := NULL, "period" := NULL, "state" := NULL, "every" := NULL, "horizon" := 1, "defaults" := NULL, "exits" := NULL, "by" := NULL, "where" := NULL, "time_zone" := NULL, "types" := NULL) AS TABLE (
@@ -14589,7 +14629,8 @@ SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
 sm_rows AS NOT MATERIALIZED (
-SELECT * FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+SELECT * FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 '),list_aggr([concat(x1,', ') for x1 in v[23]],'string_agg',''),',
 coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS n,
@@ -14877,7 +14918,8 @@ SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isinf(sm_weight)
 )
 ),
 sm_rows AS NOT MATERIALIZED (
-SELECT * FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+SELECT * FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 '),list_aggr([concat(x1,', ') for x1 in v[25]],'string_agg',''),',
 coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS n,
@@ -14998,7 +15040,8 @@ FROM query([concat(if(("grade" ISNULL),error(concat('sqlmetrics: grade is ',ifnu
 sm_rows_read AS ',if(regexp_matches("source",'(?i)[.](csv|tsv|json)'),'','NOT '),v[20],list_aggr(v[21][1],'string_agg',''),'"',v[22],v[23],'source"
 ',if(((NOT ("where" ISNULL)) AND (NOT (("where"::TEXT)=''))),concat('WHERE ',("where"::TEXT),'
 '),''),'),
-sm_rows_guards ',v[24],'source',v[25],'sm_rows_read ',v[26],'sm_rows ',v[27],'sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+sm_rows_guards ',v[24],'source',v[25],'sm_rows_read ',v[26],'sm_rows ',v[27],'sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 sm_values AS (
 SELECT ',v[28],v[29],'sm_rows
@@ -15021,7 +15064,8 @@ SELECT ',v[28],v[45],v[4],v[46],v[4],v[47],v[4],v[48],v[4],v[49],'sm_shares',lis
 ',if(v[5],'',concat('sm_reference_rows_read AS ',if(regexp_matches("reference",'(?i)[.](csv|tsv|json)'),'','NOT '),v[20],list_aggr(v[21][2],'string_agg',''),'"',v[22],v[23],'reference"
 ',if((v[6] AND (NOT (v[50]=''))),concat('WHERE ',v[50],'
 '),''),'),
-sm_reference_rows_guards ',v[24],'reference',v[25],'sm_reference_rows_read ',v[26],'sm_reference_rows ',v[27],'sm_reference_rows_read WHERE (SELECT passed FROM sm_reference_rows_guards)
+sm_reference_rows_guards ',v[24],'reference',v[25],'sm_reference_rows_read ',v[26],'sm_reference_rows ',v[27],'sm_reference_rows_read
+WHERE (SELECT passed FROM sm_reference_rows_guards)
 ),
 sm_reference_values AS (
 SELECT ',v[51],v[29],'sm_reference_rows
@@ -15272,7 +15316,8 @@ AND ',v[31],list_aggr(v[18][5],'string_agg',''),v[32],v[22],'))'),if(v[23],conca
 )
 ),
 sm_rows AS NOT MATERIALIZED (
-SELECT * FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+SELECT * FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 ',list_aggr([concat(x1,', ') for x1 in v[33]],'string_agg',''),v[34],v[35],concat('sm_day, ',v[34],'sm_default_day',v[35],'sm_default_day'),v[36],'coalesce(sum(sm_bad), 0) AS DOUBLE) AS ',concat(v[34],'sm_day',v[35],'sm_day',v[36],'sm_opened,
 '),'sm_opened, sm_defaulted, ',if(if(v[11],if(v[12],(v[10]=29),(v[10]=28)),if(v[13],(v[10]=30),(v[10]=31))),(v[37]-1),(v[37]-2)),') AS n, sum(records) AS records
@@ -15390,7 +15435,8 @@ UNION ALL BY NAME SELECT sm_weight FROM sm_rows_read WHERE sm_weight < 0 OR isin
 )
 ),
 sm_rows AS NOT MATERIALIZED (
-SELECT * FROM sm_rows_read WHERE (SELECT passed FROM sm_rows_guards)
+SELECT * FROM sm_rows_read
+WHERE (SELECT passed FROM sm_rows_guards)
 ),
 ',list_aggr([concat(x1,', ') for x1 in v[35]],'string_agg',''),v[36],v[37],concat('sm_day, ',v[36],'sm_default_day',v[37],'sm_default_day'),v[38],concat(v[36],'sm_day',v[37],'sm_day',v[38],'sm_opened,
 '),'sm_opened, sm_defaulted, ',if(if(v[11],if(v[12],(v[10]=29),(v[10]=28)),if(v[13],(v[10]=30),(v[10]=31))),(v[39]-1),(v[39]-2)),') AS n, sum(records) AS records

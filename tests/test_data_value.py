@@ -35,6 +35,26 @@ def test_profile_is_numpys(shape):
     assert result.row(0) == pytest.approx(expected, rel=1e-9)
 
 
+@BOTH_PLANS
+@pytest.mark.parametrize("share", [0.02, 0.2, 0.98])
+def test_profile_of_values_packed_on_both_sides_of_a_buckets_edge(on, share):
+    rng = np.random.default_rng(1)
+    offsets = np.where(rng.random(2000) < share, 1, -1) * rng.integers(1, 1000, 2000)
+    result = on.profile(pl.DataFrame({"x": 2.0**40 + 2**32 + offsets}))
+    assert result["std"].item() == pytest.approx(offsets.std(ddof=1), rel=1e-9)
+
+
+@BOTH_PLANS
+def test_the_commonest_value_is_the_lowest_of_those_that_tie(on):
+    assert on.profile(pl.DataFrame({"x": [*range(1, 1001), 990, 60, 60, 990]}))["top_value"].item() == "60"
+
+
+@BOTH_PLANS
+def test_one_infinite_value_among_many_is_the_mean(on):
+    result = on.profile(pl.DataFrame({"x": np.append(np.arange(1000), np.inf)}))
+    assert result.select("mean", "std", "median", "max").row(0) == (np.inf, None, 500, np.inf)
+
+
 def test_profile_of_dates_and_of_nothing():
     frame = pl.DataFrame({"day": [date(2025, 3, 1)] * 2 + [None], "one": [4.5, None, None]})
     result = sm.profile(frame.with_columns(nothing=pl.lit(None, pl.Float64)))
@@ -175,6 +195,16 @@ def test_correlation_of_many_features_with_gaps():
     values = np.random.default_rng(1).normal(size=(60, 11))
     frame = pl.DataFrame(np.where(values > 1.5, np.nan, values))
     check(sm, "correlation", frame, frame.columns)
+
+
+@BOTH_PLANS
+@pytest.mark.parametrize("seed", range(3))
+def test_correlation_with_gaps_and_ties_in_groups_of_every_size(on, seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(300, 4)) * [0.4, 3, 1000, 1]
+    gaps = rng.random(values.shape) < [0.1, 0.5, 0.1, 0]
+    frame = pl.DataFrame(np.where(gaps, np.nan, values.round()), list("abcd")).with_columns(g=rng.geometric(0.3, 300))
+    check(on, "correlation", frame.with_columns(pl.col("d").cast(pl.Int64)), list("abcd"), by="g")
 
 
 def test_correlation_is_scipys():

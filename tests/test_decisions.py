@@ -29,6 +29,12 @@ def test_compare_unweighted(shape, by):
     check(sm, "compare", frame, "x", ["noisy", "rounded", "reversed"], "bad", by=by)
 
 
+@pytest.mark.parametrize("base", [-4, 0, 4])
+def test_compare_when_a_tie_holds_hundreds_of_bads_or_none(base):
+    frame = labelled(shapes(3_000)["mostly distinct"], base=base).with_columns(coarse=pl.col("x").sign())
+    check(sm, "compare", frame, "x", "coarse", "bad")
+
+
 def test_identical_scores_do_not_differ(on):
     frame = BOOK.with_columns(same=pl.col("new_pd"), rescaled=pl.col("new_pd") * 8)
     result = check(on, "compare", frame, "new_pd", ["same", "rescaled"], "bad")

@@ -26,6 +26,11 @@ def test_weighted_groups(on, function):
     check(on, function, BOOK, FEATURES, "bad", by="segment", weight="w", **RULES)
 
 
+@pytest.mark.parametrize("bins", [10, 11, 32, 33])
+def test_each_way_of_finding_a_bin_at_its_limit(bins):
+    check(sm, "woe", labelled(LARGE["mostly distinct"][:3_000]), "x", "bad", by="g", bins=bins)
+
+
 def test_fit_bins(on):
     check(on, "fit_bins", BOOK, [*FEATURES, "term"], categorical="term", weight="w", **RULES)
 

@@ -70,6 +70,17 @@ def test_calibration_keeps_the_order_of_grades_so_that_an_inversion_shows(on):
     assert found.select("bin", "grade").rows() == [(2, "C"), (3, "B"), (4, "A"), (5, None), (None, "total")]
 
 
+@pytest.mark.parametrize("codes", [{"bad": "Late", "good": "paid"}, {"good": "paid", "where": "status <> 'open'"}])
+def test_every_spelling_of_a_text_label_counts(codes):
+    spellings = {"late": 1, " LATE ": 1, "Paid": 0, "paid ": 0, "open": None, "NaN": None}
+    frame = pl.DataFrame({"x": [*range(59), None], "status": [*spellings] * 10})
+    frame = frame.with_columns(bad=pl.col("status").replace_strict(spellings))
+    for function, figure in [(sm.auc, "auc"), (sm.iv, "iv")]:
+        assert function(frame, "x", "status", **codes)[figure][0] == pytest.approx(
+            function(frame, "x", "bad")[figure][0]
+        )
+
+
 def test_special_codes_are_left_out_of_a_score(on):
     coded = book(1).with_columns(points=pl.when(pl.col("id") % 9 == 0).then(-9).otherwise("points"))
     blank = coded.with_columns(pl.col("points").replace(-9, None))

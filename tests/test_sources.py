@@ -13,6 +13,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import sqlmetrics as sm
+from sqlmetrics.arguments import METRICS
+from sqlmetrics.calls import Call
 from sqlmetrics.engines.duckdb import DuckDB
 
 
@@ -120,6 +122,30 @@ def test_row_results_keep_the_order_of_a_large_source():
     assert sm.apply_woe(frame, sm.woe(frame, "x", "bad"))["id"].equals(frame["id"])
 
 
+def test_a_summary_leaves_a_later_calls_rows_in_order():
+    """A report's calls share their tables, and a summary's copy of one may be in any order."""
+    frame = pl.select(id=pl.int_range(1_000_000).shuffle(1)).with_columns(bad=pl.col("id") % 3 == 0)
+    with DuckDB() as engine:
+        summary = Call(METRICS["woe"], {"source": frame, "features": ["id"], "label": "bad"}, engine)
+        assert summary.other("apply_woe", binning=summary.run()).run()["id"].equals(frame["id"])
+
+
+def test_a_remembered_query_follows_its_binning_and_its_columns_type():
+    frame = pl.DataFrame({"x": [0.6, 0.7, 0.7, 0.8, 0.6], "bad": [0, 1, 0, 1, 0]})
+    table = sm.woe(frame, "x", "bad", bins=[0.7])
+    low, high = table["woe"]
+    applicant = pl.DataFrame({"x": [0.7]})
+    narrow = applicant.cast(pl.Float32)
+    for source, binning, expected in [
+        (applicant, table, high),
+        (applicant - 0.1, table, low),
+        (applicant, table.with_columns(pl.col("woe") * 2), high * 2),
+        (narrow, table, high),
+        (narrow.cast(pl.Float64), table, low),
+    ]:
+        assert sm.apply_woe(source, binning)["x_woe"].item() == expected
+
+
 @pytest.mark.parametrize("through_view", [False, True])
 def test_nan_is_missing_although_parquet_statistics_leave_it_out(tmp_path, through_view):
     path = tmp_path / "nan.parquet"
@@ -152,6 +178,8 @@ def test_the_connections_time_zone_changes_nothing_and_stays(begin):
 def test_the_machines_time_zone_and_calendar_change_nothing():
     code = """
 import sqlmetrics as sm
+from sqlmetrics.arguments import METRICS
+from sqlmetrics.calls import Call
 from sqlmetrics.engines.duckdb import DuckDB
 source = sm.sql("SELECT TIMESTAMPTZ '2024-12-31 23:00:00Z' AS t, 1 AS s, 1 AS bad")
 print(sm.auc(source, "s", "bad", by=sm.sql("year(t)", "year"))["year"][0])

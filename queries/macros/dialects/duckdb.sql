@@ -12,6 +12,7 @@
         'is_whole': "regexp_full_match(typeof({0}), 'BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)')",
         'is_date': "regexp_full_match(typeof({0}), 'DATE|TIMESTAMP[A-Z_ ]*')",
         'is_zoned': "typeof({0}) LIKE '%ZONE'",
+        'utc_date': 'coalesce(CAST(make_timestamp(epoch_us({0})) AS DATE), {1})',
         'is_nan': '(NOT (isfinite({0}) OR isinf({0})))',
         'not_nan': 'CASE WHEN isfinite({0}) OR isinf({0}) THEN {0} END',
         'few_rows': 'SELECT unnest(list(few), max_depth := 2) FROM ({0}) AS few',

@@ -23,6 +23,7 @@
      partition_key    a value in a form that can partition a window
      same             equality under which NULL matches NULL, in a form that can key a join
      local_date       the date of an instant in the time zone {1}
+     utc_date         the same in UTC, where the engine has a quicker way than the local_date {1}
      wall_clock       an instant as the clock in the time zone {1} shows it
      is_zoned         whether a value of unknown type is an instant, where the engine can tell
      is_numeric       whether a value of unknown type is a number
@@ -57,6 +58,7 @@
         'period': "CAST(date_trunc('{1}', {0}) AS DATE)",
         'week': "CAST(date_trunc('week', {0}) AS DATE)",
         'local_date': 'CAST({0} AT TIME ZONE {1} AS DATE)',
+        'utc_date': '{1}',
         'is_zoned': '',
         'array_of': 'array_agg({0} ORDER BY {1}) FILTER (WHERE {2})',
         'element': '{0}[{1}]',

@@ -32,5 +32,5 @@
 {# Spearman's correlation from the sums of products of centred ranks. Their squares sum to at most n³, and below a tiny
    share of that they are the rounding of a constant's. #}
 {% macro spearman(n='n', uu='uu', vv='vv', uv='uv') -%}
-    CASE WHEN least({{ uu }}, {{ vv }}) > {{ n }} * {{ n }} * {{ n }} * 1e-20 THEN {{ uv }} / sqrt({{ uu }}) / sqrt({{ vv }}) END
+    CASE WHEN least({{ uu }}, {{ vv }}) > {{ n }} * {{ n }} * {{ n }} * 1e-20 THEN {{ uv }} / {{ uu }} * sqrt({{ uu }} / {{ vv }}) END
 {%- endmacro %}

@@ -57,8 +57,8 @@
 {%- endmacro %}
 
 
-{% macro is_bad(sample) -%}
-    {%- set value, type = '(' ~ sample.label ~ ')', sqlmetrics.type_of(sample, sample.label) -%}
+{% macro is_bad(sample, value) -%}
+    {%- set type = sqlmetrics.type_of(sample, sample.label) -%}
     {%- if not sample.label -%}
         0
     {%- elif sample.bad and sample.good -%}

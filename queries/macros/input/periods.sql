@@ -6,9 +6,12 @@
     {%- set type = sqlmetrics.type_of(sample, column) -%}
     {%- set zones = sample.source.zones if sample.source is string and sample.source.zones is defined else {} -%}
     {%- set own = zones.get(sqlmetrics.column_name(column), 'UTC') if zones else 'UTC' -%}
-    {%- set local = sqlmetrics.spell('local_date', value, sqlmetrics.literal(own if time_zone is none else time_zone)) -%}
+    {%- set zone = own if time_zone is none else time_zone -%}
+    {%- set local = sqlmetrics.spell('local_date', value, sqlmetrics.literal(zone)) -%}
     {%- if type == 'date' -%}
         {{ value }}
+    {%- elif type == 'zoned' and zone == 'UTC' -%}
+        {{ sqlmetrics.spell('utc_date', value, local) }}
     {%- elif type is none and sqlmetrics.engine().is_zoned -%}
         CASE WHEN {{ sqlmetrics.spell('is_zoned', value) }}
         THEN {{ local }}

@@ -37,6 +37,7 @@
 {% set engine = sqlmetrics.engine() %}
 {% set guards_apart = engine.own_plans and (sample.label or sample.weight) %}
 {% set mass = sqlmetrics.spell('not_nan', sqlmetrics.double(sample.weight)) %}
+{% set is_bad = 0 if sqlmetrics.has_spellings(sample) else sqlmetrics.is_bad(sample, '(' ~ sample.label ~ ')') %}
 {{ sqlmetrics.check_columns('by', sample.by, 0) -}}
 -- The rows to measure{{ '. sm_bad is 1 for a bad, 0 for a good, and NULL for a row that is left out' if sample.label }}
 {{ name }}{{ '_read' if guards_apart }} AS {{ engine.once if engine.reflects_types and sqlmetrics.is_read_once(sample) else engine.inlined }}(
@@ -60,9 +61,9 @@
         {% endif %}
         {% if score or sample.weight %}
         CASE WHEN {{ sqlmetrics.has_score(sample, score) if score }}{{ '\n            AND ' if score and sample.weight }}{{ mass ~ ' <> 0' if sample.weight }}
-            THEN {{ sqlmetrics.is_bad(sample) }} END AS sm_bad
+            THEN {{ is_bad }} END AS sm_bad
         {% else %}
-        {{ sqlmetrics.is_bad(sample) }} AS sm_bad
+        {{ is_bad }} AS sm_bad
         {% endif %}
     FROM {{ sample.source }}
     {% if sample.where %}

@@ -6,7 +6,7 @@
 {{ sqlmetrics.refuse('label is missing. Name the column that says which rows are bad.') }}
 {% endif %}
 {{ sqlmetrics.rows('sm_rows', sample, columns=features) -}}
-{{ sqlmetrics.bin_counts('sm_counts', 'sm_rows', sqlmetrics.changed(sample, unchecked='sm_rows_read'), sqlmetrics.bin_rules(given, features)) -}}
+{{ sqlmetrics.bin_counts('sm_counts', 'sm_rows', sqlmetrics.changed(sample, unchecked='sm_rows' if sqlmetrics.has_spellings(sample) else 'sm_rows_read'), sqlmetrics.bin_rules(given, features)) -}}
 {{ sqlmetrics.divergence('sm_parts', 'sm_counts', sample, 'goods', 'bads', given.zero_count) -}}
 {% endmacro %}
 

@@ -105,7 +105,8 @@
     {%- elif most <= 9 -%}
         {{ sqlmetrics.bisected(edges, value, 0, 9) }}
     {%- else -%}
-        CASE WHEN {{ sqlmetrics.spell('is_number', column) ~ ' AND ' if column }}{{ edges }}[16] IS NULL THEN {{ sqlmetrics.bisected(edges, sqlmetrics.double(column) if column else value, 0, 15) }}
+        {%- set few = sqlmetrics.bisected(edges, sqlmetrics.double(column), 0, 15) if column else sqlmetrics.bisected(edges, value, 0, 31) -%}
+        CASE WHEN {{ sqlmetrics.spell('is_number', column) ~ ' AND ' ~ edges ~ '[16]' if column else edges ~ '[32]' }} IS NULL THEN {{ few }}
                 ELSE {{ search }} END
     {%- endif -%}
 {%- endmacro %}

@@ -6,20 +6,21 @@
 
    The features are taken in up to 16 scans: fewer would outgrow the cache, and more take long to plan. The cross join
    passes on one feature's values at a time, without a copy. A sample whose totals are also taken from `rows` may name
-   the same rows `unchecked`, which spares each scan the guards. #}
+   the same rows `unchecked`, which spares each scan the guards. A missing number is NaN, since NULL would slow every
+   later expression. #}
 {% macro scan_features(rows, sample, fields, words, scan) -%}
     {%- set readable = sqlmetrics.read_as(fields, words) -%}
     {% for batch in readable | batch((fields | length) // 16 + 2) %}
     {{ 'UNION ALL ' if not loop.first }}SELECT {% for part, expression in scan.parts.items() %}{{ expression }} AS {{ part }},
         {% endfor %}{{ sqlmetrics.leading(scan.groups) }}c.sm_feature{{ sqlmetrics.lines(scan.sums) }}
     FROM (
-        SELECT {{ sqlmetrics.leading(scan.groups + sqlmetrics.outcome_columns(sample)) }}p.*, CASE
+        SELECT {{ sqlmetrics.leading(scan.groups + sqlmetrics.outcome_columns(sample)) }}p.*, {{ 'coalesce(' if not words }}CASE
             {%- for eight in batch | batch(8) %} WHEN sm_feature <= {{ eight[-1].position }} THEN CASE sm_feature
             {%- for field in eight %}
 
             WHEN {{ field.position }} THEN {{ sqlmetrics.feature_text(field, 'sm_x' ~ field.position) if words else sqlmetrics.feature_number(field, 'sm_x' ~ field.position) }}
             {%- endfor %} END
-            {%- endfor %} END AS {{ 'sm_text' if words else 'sm_number' }}
+            {%- endfor %} END{{ ' AS sm_text' if words else ', ' ~ sqlmetrics.number('NaN') ~ ') AS sm_number' }}
         FROM {{ sample.get('unchecked', rows) }}
         CROSS JOIN (FROM {{ scan.plan }} WHERE sm_feature BETWEEN {{ batch[0].position }} AND {{ batch[-1].position }} AND {{ 'NOT ' if not words }}sm_worded) AS p
     ) AS c

@@ -53,7 +53,7 @@
         {{ sqlmetrics.bucket('y', 4) }} + 0 AS bucket_b
     FROM {{ name }}_centred
 ),
--- Each value's rank within its bucket: the mass below it less the mass above
+-- Each value's rank within its bucket: the mass below it less the mass above{{ ', from one sort' if not sample.weight }}
 {{ name }}_ranked AS (
     SELECT *
         {%- for value, rank in [('a', 'u'), ('b', 'v')] %},
@@ -62,7 +62,8 @@
         {% if sample.weight %}
         {{ sqlmetrics.centred_rank('mass', bucket, value) }} AS {{ rank }}
         {%- else %}
-        rank() {{ window }} - 1 - floor(0.5 + count(*) {{ window }}
+        rank() {{ window }} - 1
+            - floor(0.5 + count(*) {{ window }}
             * (1 / cume_dist() {{ window }} - 1)) AS {{ rank }}
         {%- endif %}
         {%- endfor %}

@@ -61,7 +61,7 @@
 ),
 -- What lies at each score and all riskier ones. Windows in one order take one pass
 {{ name }}_running AS {{ sqlmetrics.engine().fenced }}(
-    SELECT *, sum(records) {{ sqlmetrics.over(groups + ['sm_slice'], order ~ ' ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING') }} AS seen
+    SELECT *, sum(records) {{ sqlmetrics.over(groups + ['sm_slice'], order ~ ('\n            ' if groups | length == 1 else ' ') ~ 'ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING') }} AS seen
         {%- for column in plan.running %},
         {{ column }}_before + sum({{ column }}){{ '\n            ' if groups else ' ' }}{{ inside }} AS cum_{{ column }}
         {%- endfor %}
