@@ -86,8 +86,9 @@ def spark():
         from pyspark.ml.evaluation import BinaryClassificationEvaluator
 
         table = session.read.parquet(data.scores(1_000_000))
-        ours, frame = best_of(lambda: sm.performance(table, "score", "bad"))
         evaluator = BinaryClassificationEvaluator(rawPredictionCol="score", labelCol="bad", numBins=0)
-        theirs, area = best_of(lambda: evaluator.evaluate(table))
-        np.testing.assert_allclose(frame["auc"].item(), area)
-        yield "best of three", ours, theirs
+        for title in ["best of the first three", "best of three more, once the JVM is warm"]:
+            ours, frame = best_of(lambda: sm.performance(table, "score", "bad"))
+            theirs, area = best_of(lambda: evaluator.evaluate(table))
+            np.testing.assert_allclose(frame["auc"].item(), area)
+            yield title, ours, theirs

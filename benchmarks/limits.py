@@ -6,6 +6,7 @@ import sys
 import time
 
 import data
+import polars as pl
 from timing import best_of
 
 import sqlmetrics as sm
@@ -16,9 +17,15 @@ COMMAND = [sys.executable, "-m", "sqlmetrics"]
 def small():
     yield "job", "time (s)"
     scores, features = data.scores(1000), data.features(1000, 20)
+    sample = pl.read_parquet(data.features(20_000))
+    table, applicant = sm.woe(sample, data.names(), "bad"), sample.head(1)
     jobs = {
         "`performance`, 1,000 rows": lambda: sm.performance(scores, "score", "bad"),
         "`iv`, 1,000 rows x 20 features": lambda: sm.iv(features, data.names(20), "bad"),
+        "`apply_woe`, one applicant x 50 features": lambda: sm.apply_woe(applicant, table),
+        "the same with a binning that is new each time": lambda: sm.apply_woe(
+            applicant, table.with_columns(pl.col("woe") + time.perf_counter())
+        ),
         "`sqlmetrics --help`": lambda: subprocess.check_output([*COMMAND, "--help"]),
         "`sqlmetrics performance`, 1,000 rows, start to exit": lambda: subprocess.check_output(
             [*COMMAND, "performance", scores, "--score=score", "--label=bad"]

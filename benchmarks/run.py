@@ -2,6 +2,7 @@
 
 import sys
 
+import bare
 import by_hand
 import engines
 import limits
@@ -15,6 +16,7 @@ import ways
 SECTIONS = {
     "versus": versus.rows,
     "by_hand": by_hand.rows,
+    "bare": bare.rows,
     "scorecards": scorecards.rows,
     "quality": scorecards.quality,
     "sweep": sweep.rows,

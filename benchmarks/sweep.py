@@ -64,6 +64,14 @@ def _cases(name, folder, plain, longer, wider):
     yield "a table", converted(as_table) | {"con": con}, "Parquet", 2
     values = pl.selectors.matches(r"^(score|challenger|points|[fit]\d+|after)$")
     yield "5% missing", written(lambda frame: data.with_gaps(frame, frame.select(values).columns)), "Parquet", 2
+    if "label" in plain:
+        status = pl.col("^bad$").replace_strict({0: "Fully Paid", 1: "Charged Off"})
+        worded = converted(lambda frame, _: frame.with_columns(status)) | {"bad": "Charged Off"}
+        yield "Polars, with a text label", worded, "Polars", 2
+    if "weight" in METRICS[name].parameters:
+        yield "weights", plain | {"weight": "weight"}, "Parquet", 3
+    if "bins" in METRICS[name].parameters:
+        yield "20 bins", plain | {"bins": 20}, "Parquet", 2
     yield "10x the rows", longer, "Parquet", 13
     if wider["source"] != plain["source"]:
         yield "10x the features", wider, "Parquet", 130 if name == "correlation" else 13  # it has 100x the pairs
