@@ -104,8 +104,8 @@ def jobs():
 
 def rows():
     yield "job", "sqlmetrics (s)", "bare steps", "their time (s)"
-    con = duckdb.connect(config={"enable_external_file_cache": False, "parquet_metadata_cache": True})
-    con.execute("SET enable_progress_bar_print = false")
+    con = duckdb.connect(config={"enable_external_file_cache": False})
+    con.execute("SET enable_progress_bar_print = false; SET parquet_metadata_cache = true")
     for title, call, steps, queries in jobs():
         script = "; ".join(f"SELECT max(COLUMNS(*)) FROM ({query})" for query in queries)
         yield title, best_of(call)[0], steps, best_of(lambda script=script: con.execute(script).fetchall())[0]
