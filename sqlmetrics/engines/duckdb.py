@@ -199,7 +199,8 @@ class DuckDB(Engine):
             yield
         finally:
             self.keeps_order = True
-            self.con.execute("RESET SESSION preserve_insertion_order")
+            with self.translating():
+                self.con.execute("RESET SESSION preserve_insertion_order")
 
     def definitions(self, texts: Sequence[str]) -> list[str]:
         """The SQL of the views and macros that these texts could reach."""
