@@ -69,7 +69,7 @@ def macro_sources() -> dict[str, Source]:
 
 
 class _Context(jinja2.runtime.Context):
-    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Nothing that a macro calls takes Jinja's context, and asking is a quarter of a render."""
         kwargs.pop("_loop_vars", None)
         return function(*args, **kwargs)

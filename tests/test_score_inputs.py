@@ -81,6 +81,14 @@ def test_every_spelling_of_a_text_label_counts(codes):
         )
 
 
+@pytest.mark.parametrize(("default", "type_"), [("", "VARCHAR COLLATE nocase"), ("nocase", "VARCHAR")])
+def test_a_collation_hides_no_spelling_of_a_label(default, type_):
+    with duckdb.connect() as con:
+        con.execute(f"SET default_collation = '{default}'; CREATE TABLE t (x INTEGER, status {type_})")
+        con.execute("INSERT INTO t VALUES (1, 'paid'), (2, 'PAID'), (3, 'late'), (4, 'Late')")
+        assert sm.auc("t", "x", "status", bad="late", con=con).select("bads", "goods").row(0) == (2, 2)
+
+
 def test_special_codes_are_left_out_of_a_score(on):
     coded = book(1).with_columns(points=pl.when(pl.col("id") % 9 == 0).then(-9).otherwise("points"))
     blank = coded.with_columns(pl.col("points").replace(-9, None))

@@ -3,9 +3,10 @@
 {% macro checked_rows(name, read, sample) %}
 {% set spelled = sqlmetrics.has_spellings(sample) %}
 {% if spelled %}
--- The label's distinct values
+{% set label = 'CAST(sm_label AS VARCHAR) COLLATE "binary"' %}
+-- The label's distinct spellings, whatever its collation
 {{ name }}_labels AS MATERIALIZED (
-    SELECT DISTINCT sm_label FROM {{ read }}
+    SELECT DISTINCT {{ label }} AS sm_label FROM {{ read }}
 ),
 -- Those that are bad, and those that are good
 {{ name }}_spellings AS MATERIALIZED (
@@ -30,7 +31,8 @@
 -- The rows, once they have passed
 {{ name }} AS NOT MATERIALIZED (
     {% if spelled %}
-    SELECT r.* REPLACE (sm_bad + CASE WHEN list_contains(sm_good_labels, sm_label) THEN 0 WHEN list_contains(sm_bad_labels, sm_label) THEN 1 END AS sm_bad)
+    SELECT r.* REPLACE (sm_bad + CASE WHEN list_contains(sm_good_labels, {{ label }}) THEN 0
+        WHEN list_contains(sm_bad_labels, {{ label }}) THEN 1 END AS sm_bad)
     FROM {{ read }} AS r CROSS JOIN {{ name }}_spellings
     {% else %}
     SELECT * FROM {{ read }}
