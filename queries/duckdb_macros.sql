@@ -8,7 +8,7 @@ WHERE function_type = 'table_macro' AND NOT internal AND lower(function_name) IN
     AND (database_name = 'temp' OR database_name = current_database() AND schema_name = current_schema())
     AND NOT starts_with(coalesce(comment, ''), 'sqlmetrics: ')) WHERE problem IS NOT NULL;
 DROP TABLE sqlmetrics_guard;
--- Made from macros with the checksum c884d089
+-- Made from macros with the checksum a111f88d
 CREATE OR REPLACE MACRO "performance"("source", "score", "label", "by" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", * FROM query_table(source))
 FROM query([concat(if(("higher_is" ISNULL),error(concat('sqlmetrics: higher_is is ',ifnull("higher_is"::TEXT,'NULL'),'. Give text.')),''),if((try_cast("counts"::TEXT AS BOOL) NOTNULL),'',error(concat('sqlmetrics: counts is ',ifnull("counts"::TEXT,'NULL'),'. Give true or false.'))),if((("where" ISNULL) OR (typeof("where")='VARCHAR')),'',error(concat('sqlmetrics: where is ',"where",'. Give it in quotes, as text.'))),if((v[2] OR v[3]),'',error(concat('sqlmetrics: higher_is is "',v[1],'". Use one of: bad, good.'))),list_aggr([concat(if((x1[1] ISNULL),'',error(concat('sqlmetrics: special names "',x1[1],'", but there is only the score. Give its codes as a list.')))) for x1 in v[4]],'string_agg',''),if(v[7],error(concat('sqlmetrics: by names ',v[6],' columns. Give from 0 to 2,000 in one call.')),''),if(((NOT v[7]) AND (len(list_filter(v[5],lambda x1,i1:(list_position(v[5],v[5][i1])=i1)))<v[6])),error(concat('sqlmetrics: by names a column twice: ',list_aggr(v[5],'string_agg',', '),'. Give each once.')),''),if((v[9] AND v[3]),error('sqlmetrics: grades run from the safest to the riskiest, so higher_is cannot be "good". Give grades in that order, and leave higher_is out.'),''),if((v[9] AND (len(list_filter(v[11],lambda x1,i1:(list_position(v[11],v[11][i1])=i1)))<len(v[8]))),error(concat('sqlmetrics: grades names a grade twice: ',list_aggr(v[10],'string_agg',', '),'. Give each once; letter case is ignored.')),''),concat('WITH
@@ -3446,8 +3446,8 @@ sm_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[28],[v[49],row('code',v[50])],[v[49]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[51],'coalesce(CASE',list_aggr([concat(v[52],x2[(-1)][1],v[53],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[39],x3[1],v[40],x3[1],v[41],x3[1],v[42],x3[1],v[43],x3[1],v[44],x3[1],v[45],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[54],'sm_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+max(sm_number) AS high',v[51],list_aggr([concat(v[52],x2[(-1)][1],v[53],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[39],x3[1],v[40],x3[1],v[41],x3[1],v[42],x3[1],v[43],x3[1],v[44],x3[1],v[45],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number',v[54],'sm_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c',v[55],list_aggr([concat(', ',x2) for x2 in if(v[28],[1,2],[1])],'string_agg',''),'
 ') for x1,i1 in v[56]],'string_agg',''),'),
 ',if(v[58],concat('sm_bins_masses AS (
@@ -3470,8 +3470,8 @@ FROM sm_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_bins_crossed)
 ),
 sm_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[51],'coalesce(CASE',list_aggr([concat(v[52],x2[(-1)][1],v[53],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[39],x3[1],v[40],x3[1],v[41],x3[1],v[42],x3[1],v[43],x3[1],v[44],x3[1],v[45],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[54],'sm_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+c.sm_feature',v[51],list_aggr([concat(v[52],x2[(-1)][1],v[53],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[39],x3[1],v[40],x3[1],v[41],x3[1],v[42],x3[1],v[43],x3[1],v[44],x3[1],v[45],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number',v[54],'sm_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
 SEMI JOIN sm_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[28],concat(v[50],' IS NULL THEN CASE WHEN ',v[47],v[48],' - (',v[46],') * ',v[48],' - ',v[46],')) END END'),concat(v[47],v[48],' - (',v[46],') * ',v[48],' - ',v[46],')) END')),v[55],', 1
 ') for x1,i1 in v[56]],'string_agg',''),'),
@@ -3482,13 +3482,11 @@ UNION ALL BY NAME SELECT low, low AS high, sm_feature, n FROM sm_bins_reopened
 '),if(v[38],'UNION ALL BY NAME FROM sm_bins_buckets
 ','')),if(v[38],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[51],'CASE',list_aggr([concat(v[52],x2[(-1)][1],v[53],list_aggr([concat('
+c.sm_feature',v[51],list_aggr([concat(v[52],x2[(-1)][1],v[53],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[39],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[44],x3[1],v[45],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
-FROM sm_rows
-CROSS JOIN (FROM sm_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND sm_worded) AS p
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[54],'sm_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND sm_worded) AS p
 ) AS c',v[55],', 1
 ') for x1,i1 in v[56]],'string_agg',''),'    )
 '),''),'),
@@ -3597,7 +3595,7 @@ WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 
 ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[23],v[24],v[25],row('sm_bucket',concat('CASE WHEN ',v[24],v[25],' - (',v[23],') * ',v[25],' - ',v[23],')) END')),if(v[19],concat('coalesce(',v[26],', array_position(sm_widened, sm_number))'),v[26]),',
 CAST(count(sm_bad) AS DOUBLE) AS n
 FROM (
-SELECT sm_bad, p.*, ',' WHEN sm_feature <= ',' THEN CASE sm_feature',' END, CAST(''NaN'' AS DOUBLE)) AS sm_number
+SELECT sm_bad, p.*, CASE',' WHEN sm_feature <= ',' THEN CASE sm_feature','
 FROM sm_rows
 CROSS JOIN (FROM ','
 WHERE sm_bad IS NOT NULL GROUP BY c.sm_feature',[v[22][if(x1<0,x1,x1+1):if((x1+v[27])<0,(x1+v[27])-1,(x1+v[27]))] for x1 in range(0,v[7],greatest(v[27],1))],v[28],((NOT v[28]) AND (v[3] OR (NOT v[20]))),'low IS NOT NULL AND NOT (NOT (isfinite(CAST(low AS DOUBLE)) OR isinf(CAST(low AS DOUBLE)))','JOIN sm_bins_plans AS p ON p.sm_feature = ',v[29],concat('AS (
@@ -3681,8 +3679,8 @@ sm_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[54],[v[72],row('code',v[73])],[v[72]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[74],v[75],'coalesce(CASE',list_aggr([concat(v[76],x2[(-1)][1],v[77],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[41],'sm_x',x3[1],v[63],x3[1],v[64],x3[1],v[65],x3[1],v[66],x3[1],v[67],x3[1],v[68],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[78],'sm_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+max(sm_number) AS high',v[74],v[75],list_aggr([concat(v[76],x2[(-1)][1],v[77],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[41],'sm_x',x3[1],v[63],x3[1],v[64],x3[1],v[65],x3[1],v[66],x3[1],v[67],x3[1],v[68],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number',v[78],'sm_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c',v[79],list_aggr([concat(', ',x2) for x2 in if(v[54],[1,2],[1])],'string_agg',''),'
 ') for x1,i1 in v[80]],'string_agg',''),'),
 ',if(v[27],concat('sm_bins_masses AS (
@@ -3703,8 +3701,8 @@ sm_bins_unsettled AS MATERIALIZED (
 FROM sm_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_bins_crossed)
 ),
 sm_bins_reopened AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low',v[91],'coalesce(CASE',list_aggr([concat(v[76],x2[(-1)][1],v[77],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[41],'sm_x',x3[1],v[63],x3[1],v[64],x3[1],v[65],x3[1],v[66],x3[1],v[67],x3[1],v[68],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[78],'sm_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low',v[91],list_aggr([concat(v[76],x2[(-1)][1],v[77],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[41],'sm_x',x3[1],v[63],x3[1],v[64],x3[1],v[65],x3[1],v[66],x3[1],v[67],x3[1],v[68],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number',v[78],'sm_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
 SEMI JOIN sm_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[54],concat(v[73],' IS NULL THEN CASE WHEN ',v[70],v[71],' - (',v[69],') * ',v[71],' - ',v[69],')) END END'),concat(v[70],v[71],' - (',v[69],') * ',v[71],' - ',v[69],')) END')),v[79],', 1
 ') for x1,i1 in v[80]],'string_agg',''),'),
@@ -3715,13 +3713,11 @@ FROM sm_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[92],'inside, CASE 
 UNION ALL BY NAME SELECT low, low AS high, sm_feature, bads, goods FROM sm_bins_reopened
 '),if(v[62],'UNION ALL BY NAME FROM sm_bins_buckets
 ','')),if(v[62],concat('UNION ALL BY NAME (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value',v[91],'CASE',list_aggr([concat(v[76],x2[(-1)][1],v[77],list_aggr([concat('
+',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value',v[91],list_aggr([concat(v[76],x2[(-1)][1],v[77],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[41],'sm_x',x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[67],x3[1],v[68],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
-FROM sm_rows
-CROSS JOIN (FROM sm_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND sm_worded) AS p
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[78],'sm_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND sm_worded) AS p
 ) AS c',v[79],', 1
 ') for x1,i1 in v[80]],'string_agg',''),'    )
 '),''),'),
@@ -3895,7 +3891,7 @@ THEN error(''sqlmetrics: '' || ''label '' || (SELECT "sm label name" FROM "sm so
 row(',v[30]),row(',
 ','(',v[30])]],(len(v[9])>0),v[31],v[32],v[33],v[34],concat('AND abs(number',v[33],'number AS REAL) ',v[34]),'ORDER BY number) FILTER (WHERE number IS NOT NULL) AS ',v[35],v[36],v[37],(len(v[37])>0),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[38],v[39],v[40],row('sm_bucket',concat('CASE WHEN ',v[39],v[40],' - (',v[38],') * ',v[40],' - ',v[38],')) END')),if(v[35],concat('coalesce(',v[41],', array_position(sm_widened, sm_number))'),v[41]),v[42],v[43],' WHEN sm_feature <= ',' THEN CASE sm_feature',' END, CAST(''NaN'' AS DOUBLE)) AS sm_number
+ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[38],v[39],v[40],row('sm_bucket',concat('CASE WHEN ',v[39],v[40],' - (',v[38],') * ',v[40],' - ',v[38],')) END')),if(v[35],concat('coalesce(',v[41],', array_position(sm_widened, sm_number))'),v[41]),v[42],v[43],' WHEN sm_feature <= ',' THEN CASE sm_feature','
 FROM sm_rows
 CROSS JOIN (FROM ','
 WHERE sm_bad IS NOT NULL GROUP BY c.sm_feature',[v[37][if(x1<0,x1,x1+1):if((x1+v[44])<0,(x1+v[44])-1,(x1+v[44]))] for x1 in range(0,v[7],greatest(v[44],1))],'low IS NOT NULL AND NOT (NOT (isfinite(CAST(low AS DOUBLE)) OR isinf(CAST(low AS DOUBLE)))','JOIN sm_bins_plans AS p ON p.sm_feature = ',v[45],v[46],v[47],concat(v[45],'CAST(sum(CAST(n AS BIGINT)',v[47],', '),'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
@@ -3916,7 +3912,7 @@ ELSE ',v[20],') * '),if((v[19]>40),'4398046511105',if((v[6]<=200),'1759218604441
 CAST(coalesce(sum(sm_bad), 0',') AS DOUBLE) AS bads,
 CAST(count(sm_bad) - coalesce(sum(sm_bad), 0) AS DOUBLE) AS goods
 FROM (
-SELECT sm_bad, p.*, ',(try_cast(floor(v[6]/16) AS INT8)+2),'AS (
+SELECT sm_bad, p.*, CASE',(try_cast(floor(v[6]/16) AS INT8)+2),'AS (
 SELECT *, ',v[21],concat(') ',v[21],'sm_feature'),'least(greatest(floor(sm_parts ',') / nullif(all_n, 0) + ',', sum(bads) AS bads, sum(goods) AS goods','ROWS BETWEEN UNBOUNDED PRECEDING AND ',v[22],concat(v[22],'category'' AND '),concat('(',v[18],'kind, value, '),'(CASE WHEN place ',v[23],'(finite_low + (finite_high / sm_parts - finite_low / sm_parts) * (i - 1',v[24],concat(v[24],'greatest(0, CASE WHEN FALSE THEN 5 ELSE 12 END - floor(log10(',v[23],'))))')) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],([row(x1[1],'special',x1[2]) for x1 in [row(x1[1],x1[2]) for x1 in v[8]]]||[row(x1[1],'range',x1[2]) for x1 in flatten([(if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[row(x1[1],'-inf')],[])||[row(x1[1],concat(x2)) for x2 in if((x1[2][1]=0),x1[2][2],[])]) for x1 in v[4]])]),("method"::TEXT),flatten([if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[x1[1]],[]) for x1 in v[4]]),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[7],x1))]][1] for x1,i1 in v[5]],v[9],v[10],(v[9]||v[10]),(v[6]>0),'CAST(NULL AS VARCHAR)','
 SELECT sm_feature, ',list_aggr(([if((x1[2][1]=0),(len(x1[2][2])+1),x1[2][3]) for x1 in v[4]]||[10 for x1 in if(v[2],[0],[])]),'max'),'(sm_number - sm_pivot','OVER (PARTITION BY ','CASE WHEN kind = ''','greatest(abs(finite_low), abs(finite_high)','power(CAST(10 AS DOUBLE), ') for v in [row(v[1],v[2],v[3],if(v[2],[row(x1[1],if((x1[2][1]=0),row(0,x1[2][2],NULL),row(1,NULL,x1[2][3]))) for x1 in v[3]],[row(NULL,if((json_type(v[1])='ARRAY'),row(0,try_cast(v[1] AS DOUBLE[]),NULL),row(1,NULL,try_cast(v[1] AS INT8))))]),v[5],len(v[5]),if(("categorical" ISNULL),[],v[4][2]),if(("special" ISNULL),[],if((json_type(v[6])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[6])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[6],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in v[7][1]])),if(("bad" ISNULL),[],v[7][2]),if(("good" ISNULL),[],v[7][3])) for v in [row(v[1],(json_type(v[1])='OBJECT'),[row(json_keys(v[1])[i1],if((json_type(x1)='ARRAY'),row(0,try_cast(x1 AS DOUBLE[]),NULL),row(1,NULL,try_cast(x1 AS INT8)))) for x1,i1 in json_extract(v[1],'$.*')],v[2],v[2][1],v[3],[[[row(x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[1]] for x1 in [row(v[4][1]),row(v[4][2]),row(v[4][3])]]) for v in [row(to_json("bins"),[list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("features")),row(to_json("categorical"))]],v[1],[[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL)] for x1 in [row(v[1]),row(to_json("bad")),row(to_json("good"))]]) for v in [row(to_json("special"))]]]]]]]][1])
 ),
@@ -3991,21 +3987,21 @@ sm_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[59],[v[77],row('code',v[78])],[v[77]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[79],'coalesce(CASE',list_aggr([concat(v[80],x2[(-1)][1],v[81],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[43],'sm_x',x3[1],v[68],x3[1],v[69],x3[1],v[70],x3[1],v[71],x3[1],v[72],x3[1],v[73],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[82],v[83],'sm_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
-) AS c',v[84],list_aggr([concat(', ',x2) for x2 in if(v[59],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[85]],'string_agg',''),'),
+max(sm_number) AS high',v[79],list_aggr([concat(v[80],x2[(-1)][1],v[81],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[43],'sm_x',x3[1],v[68],x3[1],v[69],x3[1],v[70],x3[1],v[71],x3[1],v[72],x3[1],v[73],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number',v[82],'sm_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+) AS c',v[83],list_aggr([concat(', ',x2) for x2 in if(v[59],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[84]],'string_agg',''),'),
 ',if(v[27],concat('sm_bins_masses AS (
-SELECT b.*, bads + goods AS n, sm_parts, ',v[86],')',if(v[59],' AND code IS NULL',''),' AS ordinary
-FROM sm_bins_buckets AS b ',v[87],'b.sm_feature
+SELECT b.*, bads + goods AS n, sm_parts, ',v[85],')',if(v[59],' AND code IS NULL',''),' AS ordinary
+FROM sm_bins_buckets AS b ',v[86],'b.sm_feature
 ),
-sm_bins_offsets ',v[88],'sum(n',v[90],', ordinary ORDER BY low ',v[91],'cum_n,
-sum(n',v[90],', ordinary) AS all_n
+sm_bins_offsets ',v[87],'sum(n',v[89],', ordinary ORDER BY low ',v[90],'cum_n,
+sum(n',v[89],', ordinary) AS all_n
 FROM sm_bins_masses
 ),
-sm_bins_marked ',v[88],'ordinary AND low < high
-AND ',v[93],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[93],'THEN ',v[92],v[94],'sm_parts - 1) END AS inside
+sm_bins_marked ',v[87],'ordinary AND low < high
+AND ',v[92],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[92],'THEN ',v[91],v[93],'sm_parts - 1) END AS inside
 FROM sm_bins_offsets
 ),
 sm_bins_crossed ',v[45],'unnest(list(few), max_depth := 2) FROM (SELECT sm_feature, sm_bucket FROM sm_bins_marked WHERE reopen) AS few
@@ -4015,185 +4011,183 @@ FROM sm_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_bins_crossed)
 ),
 sm_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[79],'coalesce(CASE',list_aggr([concat(v[80],x2[(-1)][1],v[81],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[43],'sm_x',x3[1],v[68],x3[1],v[69],x3[1],v[70],x3[1],v[71],x3[1],v[72],x3[1],v[73],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[82],v[83],'sm_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+c.sm_feature',v[79],list_aggr([concat(v[80],x2[(-1)][1],v[81],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[43],'sm_x',x3[1],v[68],x3[1],v[69],x3[1],v[70],x3[1],v[71],x3[1],v[72],x3[1],v[73],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number',v[82],'sm_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[59],concat(v[78],' IS NULL THEN CASE WHEN ',v[75],v[76],' - (',v[74],') * ',v[76],' - ',v[74],')) END END'),concat(v[75],v[76],' - (',v[74],') * ',v[76],' - ',v[74],')) END')),v[84],', 1
-') for x1,i1 in v[85]],'string_agg',''),'),
+SEMI JOIN sm_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[59],concat(v[78],' IS NULL THEN CASE WHEN ',v[75],v[76],' - (',v[74],') * ',v[76],' - ',v[74],')) END END'),concat(v[75],v[76],' - (',v[74],') * ',v[76],' - ',v[74],')) END')),v[83],', 1
+') for x1,i1 in v[84]],'string_agg',''),'),
 '),'')),''),'sm_bins_runs AS (
 SELECT CAST(NULL AS INTEGER) AS code, CAST(NULL AS DOUBLE) AS low, CAST(NULL AS DOUBLE) AS high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[67],v[27],v[67]),concat(v[53],'sm_feature, ',v[95],v[97],'
-FROM sm_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[95],'inside, CASE WHEN inside IS NULL THEN low END
+',if(if(v[67],v[27],v[67]),concat(v[53],'sm_feature, ',v[94],v[96],'
+FROM sm_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[94],'inside, CASE WHEN inside IS NULL THEN low END
 ',v[53],'low, low AS high, sm_feature, bads, goods FROM sm_bins_reopened
 '),if(v[67],'UNION ALL BY NAME FROM sm_bins_buckets
 ','')),if(v[67],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[79],'CASE',list_aggr([concat(v[80],x2[(-1)][1],v[81],list_aggr([concat('
+c.sm_feature',v[79],list_aggr([concat(v[80],x2[(-1)][1],v[81],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[43],'sm_x',x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[72],x3[1],v[73],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
-FROM sm_rows
-CROSS JOIN (FROM sm_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND sm_worded) AS p
-) AS c',v[84],', 1
-') for x1,i1 in v[85]],'string_agg',''),'    )
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[82],'sm_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND sm_worded) AS p
+) AS c',v[83],', 1
+') for x1,i1 in v[84]],'string_agg',''),'    )
 '),''),'),
 sm_bins_kinds AS (
 SELECT r.sm_feature, sm_parts, value, high, ',if(v[64],'coalesce(sm_codes[code], ',''),'CASE WHEN isfinite(low) OR isinf(low) THEN low END',if(v[64],')',''),' AS low,
 bads, goods, bads + goods AS n,
 CASE ',if(v[59],'WHEN code IS NOT NULL OR array_position(sm_code_words, value) IS NOT NULL THEN ''special''
 ',''),'WHEN value IS NOT NULL THEN ''category''
-WHEN ',v[86],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[54],',
+WHEN ',v[85],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[54],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_bins_runs AS r ',v[87],'r.sm_feature
+FROM sm_bins_runs AS r ',v[86],'r.sm_feature
 ),
-sm_bins_ranked ',v[88],'sum(n',v[98],'low, n DESC
-',v[91],'cum_n,
-sum(n',v[100],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[100],'<= ',v[101],' AS few_values',if(v[54],concat(',
-nth_value(n, ',(v[4]+1),v[100],'AS largest_pooled'),''),'
+sm_bins_ranked ',v[87],'sum(n',v[97],'low, n DESC
+',v[90],'cum_n,
+sum(n',v[99],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[99],'<= ',v[100],' AS few_values',if(v[54],concat(',
+nth_value(n, ',(v[4]+1),v[99],'AS largest_pooled'),''),'
 FROM sm_bins_kinds
 ),
-sm_bins_',if(v[54],'grouped','pooled'),' AS (',v[58],if(v[54],concat(v[104],'''other'' ELSE kind END AS kind,
-',v[104],'NULL ELSE value END AS value,
-count',v[105],'1 END) AS numerals,
-count(',v[103],'looks = ''word'' THEN 1 END) AS words,
-min',v[105],'value END) AS numeral,
-CASE WHEN count(',v[103],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[104],'n END) > max(all_n) THEN 1 END AS telling,
+sm_bins_',if(v[54],'grouped','pooled'),' AS (',v[58],if(v[54],concat(v[103],'''other'' ELSE kind END AS kind,
+',v[103],'NULL ELSE value END AS value,
+count',v[104],'1 END) AS numerals,
+count(',v[102],'looks = ''word'' THEN 1 END) AS words,
+min',v[104],'value END) AS numeral,
+CASE WHEN count(',v[102],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[103],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
 '),if(v[24],concat('min(CASE WHEN abs(low) < ',v[35],') THEN low END) AS finite_low,
 max(CASE WHEN abs(high) < ',v[35],') THEN high END) AS finite_high,
-'),''),v[97],'
+'),''),v[96],'
 FROM sm_bins_ranked
-GROUP BY 1, 2, 3, ',v[102],'special'' OR few_values THEN low END',v[106],'THEN least(greatest(floor(',v[101],' ',v[94],v[101],' - 1) END
+GROUP BY 1, 2, 3, ',v[101],'special'' OR few_values THEN low END',v[105],'THEN least(greatest(floor(',v[100],' ',v[93],v[100],' - 1) END
 ),
-',if(v[54],concat('sm_bins_suspected ',v[88],'CASE WHEN sum(numerals',v[90],') > 20 AND sum(words',v[90],') = 0
-AND max(telling',v[90],') = 1 THEN min(numeral',v[90],') END AS suspect
+',if(v[54],concat('sm_bins_suspected ',v[87],'CASE WHEN sum(numerals',v[89],') > 20 AND sum(words',v[89],') = 0
+AND max(telling',v[89],') = 1 THEN min(numeral',v[89],') END AS suspect
 FROM sm_bins_grouped
 ),
 sm_bins_pooled AS (
-SELECT s.* FROM sm_bins_suspected AS s ',v[87],'s.sm_feature
+SELECT s.* FROM sm_bins_suspected AS s ',v[86],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL',v[47],'feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
-'),''),if(v[23],concat('sm_bins_monotone_running ',v[108],', bads, goods,
-coalesce(',v[109],', kind ORDER BY low ',v[99],'1 PRECEDING), 0) AS n_before,
-',v[109],', kind) AS all_n,
-coalesce(sum(bads',v[98],'low ',v[99],'1 PRECEDING), 0) AS bads_before,
-sum(bads',v[90],', kind) AS all_bads,
-',v[109],') * CAST(''',v[6],''' AS DOUBLE) * (1 - 1e-12) AS smallest
+'),''),if(v[23],concat('sm_bins_monotone_running ',v[107],', bads, goods,
+coalesce(',v[108],', kind ORDER BY low ',v[98],'1 PRECEDING), 0) AS n_before,
+',v[108],', kind) AS all_n,
+coalesce(sum(bads',v[97],'low ',v[98],'1 PRECEDING), 0) AS bads_before,
+sum(bads',v[89],', kind) AS all_bads,
+',v[108],') * CAST(''',v[6],''' AS DOUBLE) * (1 - 1e-12) AS smallest
 FROM sm_bins_pooled
 ),
-sm_bins_monotone_candidates ',v[88],'kind = ''range'' AND (n_before = 0 OR least(n_before, all_n - n_before) >= smallest) AS candidate
+sm_bins_monotone_candidates ',v[87],'kind = ''range'' AND (n_before = 0 OR least(n_before, all_n - n_before) >= smallest) AS candidate
 FROM sm_bins_monotone_running
 ),
-sm_bins_monotone_places ',v[88],'CASE WHEN candidate THEN row_number(',v[110],') ELSE 0 END AS place,
-CASE WHEN candidate THEN count(*',v[90],', candidate) ELSE 0 END AS places,
-coalesce(lead(n_before',v[110],'), all_n) AS n_after,
-coalesce(lead(bads_before',v[110],'), all_bads) AS bads_after
+sm_bins_monotone_places ',v[87],'CASE WHEN candidate THEN row_number(',v[109],') ELSE 0 END AS place,
+CASE WHEN candidate THEN count(*',v[89],', candidate) ELSE 0 END AS places,
+coalesce(lead(n_before',v[109],'), all_n) AS n_after,
+coalesce(lead(bads_before',v[109],'), all_bads) AS bads_after
 FROM sm_bins_monotone_candidates
 ),
-sm_bins_monotone_rates ',v[108],v[111],'place, i,
-',v[113],'bads_before ELSE bads_after END - max',v[112],'= i THEN bads_before END',v[90],', i))
-/ nullif',v[113],'n_before ELSE n_after END
-- max',v[112],'= i THEN n_before END',v[90],', i), 0) AS rate
+sm_bins_monotone_rates ',v[107],v[110],'place, i,
+',v[112],'bads_before ELSE bads_after END - max',v[111],'= i THEN bads_before END',v[89],', i))
+/ nullif',v[112],'n_before ELSE n_after END
+- max',v[111],'= i THEN n_before END',v[89],', i), 0) AS rate
 FROM sm_bins_monotone_places CROSS JOIN unnest(generate_series(0, places)) AS counted (i)
 WHERE i > 0 OR place = 0
 ),
-sm_bins_monotone_rises ',v[88],'min',v[112],'>= i THEN ',v[114],')
-- max',v[113],v[114],') AS up,
-min',v[113],v[114],')
-- max',v[112],'>= i THEN ',v[114],') AS down
+sm_bins_monotone_rises ',v[87],'min',v[111],'>= i THEN ',v[113],')
+- max',v[112],v[113],') AS up,
+min',v[112],v[113],')
+- max',v[111],'>= i THEN ',v[113],') AS down
 FROM sm_bins_monotone_rates
 ),
-sm_bins_monotone_corners ',v[108],v[111],'sign, ',v[115],'AS rise,
-place = 1 OR (place > 1 AND ',v[115],'> 1e-12) AS corner
+sm_bins_monotone_corners ',v[107],v[110],'sign, ',v[114],'AS rise,
+place = 1 OR (place > 1 AND ',v[114],'> 1e-12) AS corner
 FROM sm_bins_monotone_rises CROSS JOIN (SELECT 1 AS sign UNION ALL SELECT -1) AS signs
 WHERE place = i
 ),
-sm_bins_monotone_worths ',v[88],'CASE WHEN corner THEN floor(rise * rise / (1 / nullif(n_before - lag',v[116],'0)
-+ 1 / nullif(coalesce(lead',v[116],'all_n) - n_before, 0))
+sm_bins_monotone_worths ',v[87],'CASE WHEN corner THEN floor(rise * rise / (1 / nullif(n_before - lag',v[115],'0)
++ 1 / nullif(coalesce(lead',v[115],'all_n) - n_before, 0))
 / all_n * 1e12 + 0.5) END AS worth
 FROM sm_bins_monotone_corners
 ),
-sm_bins_monotone_leaders ',v[88],'corner AND row_number(',v[90],', sign, corner,
+sm_bins_monotone_leaders ',v[87],'corner AND row_number(',v[89],', sign, corner,
 CAST(floor(n_before / nullif(greatest(smallest, all_n * 1e-15), 0)) AS BIGINT) ORDER BY worth DESC NULLS FIRST, n_before) = 1 AS leads
 FROM sm_bins_monotone_worths
 ),
-sm_bins_monotone_starts ',v[88],'leads AND NOT coalesce(
-(n_before - lag(n_before',v[117],'< smallest
-AND lag(worth',v[117],'>= worth)
-OR (lead(n_before',v[117],'- n_before < smallest
-AND lead(worth',v[117],'> worth), FALSE) AS starts
+sm_bins_monotone_starts ',v[87],'leads AND NOT coalesce(
+(n_before - lag(n_before',v[116],'< smallest
+AND lag(worth',v[116],'>= worth)
+OR (lead(n_before',v[116],'- n_before < smallest
+AND lead(worth',v[116],'> worth), FALSE) AS starts
 FROM sm_bins_monotone_leaders
 ),
-sm_bins_monotone_joined ',v[88],'sum(CASE WHEN starts OR kind <> ''range'' THEN 1 ',v[118],'kind, sign ORDER BY low ',v[91],'joins
+sm_bins_monotone_joined ',v[87],'sum(CASE WHEN starts OR kind <> ''range'' THEN 1 ',v[117],'kind, sign ORDER BY low ',v[90],'joins
 FROM sm_bins_monotone_starts
 ),
-sm_bins_monotone_fits AS (',v[58],'sign, kind, value, ',v[97],', count(*) - 1 AS sm_merged,
-sum(',v[102],'range'' THEN sum(bads) * sum(bads) / nullif(sum(bads + goods) * max(all_n), 0) ',v[118],'sign) AS fit
+sm_bins_monotone_fits AS (',v[58],'sign, kind, value, ',v[96],', count(*) - 1 AS sm_merged,
+sum(',v[101],'range'' THEN sum(bads) * sum(bads) / nullif(sum(bads + goods) * max(all_n), 0) ',v[117],'sign) AS fit
 FROM sm_bins_monotone_joined
 GROUP BY sm_feature, sign, kind, value, joins
 ),
-sm_bins_monotone_choices ',v[88],'first_value(sign) ',v[89],'sm_feature ORDER BY floor(fit * 1e12 + 0.5) DESC, sign DESC) AS chosen
+sm_bins_monotone_choices ',v[87],'first_value(sign) ',v[88],'sm_feature ORDER BY floor(fit * 1e12 + 0.5) DESC, sign DESC) AS chosen
 FROM sm_bins_monotone_fits
 ),
 sm_bins_monotone AS (
 SELECT * FROM sm_bins_monotone_choices WHERE sign = chosen
 ),
 '),''),'sm_bins_',if(v[54],'neighbours','gaps'),' AS (
-SELECT b.*, sm_parts, sm_single, lag(high',v[119],', kind ORDER BY low) AS below,
-count(*',v[119],', kind) = 1 AS alone
-FROM sm_bins',if(v[23],'_monotone','_pooled'),' AS b ',v[87],'b.sm_feature
+SELECT b.*, sm_parts, sm_single, lag(high',v[118],', kind ORDER BY low) AS below,
+count(*',v[118],', kind) = 1 AS alone
+FROM sm_bins',if(v[23],'_monotone','_pooled'),' AS b ',v[86],'b.sm_feature
 ),
-',if(v[54],concat('sm_bins_gaps AS ',v[107],'sm_parts, sm_single, alone, bads, goods',v[120],list_aggr([concat(',
+',if(v[54],concat('sm_bins_gaps AS ',v[106],'sm_parts, sm_single, alone, bads, goods',v[119],list_aggr([concat(',
 CASE WHEN sm_single AND abs(',x1,v[60],'CAST(',x1,' AS REAL) AS VARCHAR) AS DOUBLE) ELSE ',x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[24],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_bins_neighbours
 ),
-'),''),'sm_bins_starts AS (',v[58],v[102],'range'' AND alone AND low = high THEN ''category'' ELSE kind END AS kind',v[106],'AND alone AND low = high THEN CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_bins_starts AS (',v[58],v[101],'range'' AND alone AND low = high THEN ''category'' ELSE kind END AS kind',v[105],'AND alone AND low = high THEN CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[24],concat('WHEN i = 1 ',v[121],v[122],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[123],'))
-WHEN abs(',v[125],'- ',v[123],')))
-<= ',v[122],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[125],'ELSE ',v[123]),concat('WHEN below IS NULL ',v[121],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[24],concat('WHEN i = 1 ',v[120],v[121],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[122],'))
+WHEN abs(',v[124],'- ',v[122],')))
+<= ',v[121],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[124],'ELSE ',v[122]),concat('WHEN below IS NULL ',v[120],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[126],') < 0
-THEN floor((below + low) / 2 * ',v[124],'-',v[126],')) + 0.501)
-/ ',v[124],'-',v[126],'))
-ELSE floor((below + low) / 2 / ',v[124],v[126],')) + 0.501)
-* ',v[124],v[126])),')) END END AS number,
-0 AS sm_added, bads, goods',v[120],'
-FROM sm_bins_gaps',if(v[24],concat(' ',v[127],v[65],') AS numbers (i)) AS parts'),''),'
+WHEN ',v[125],') < 0
+THEN floor((below + low) / 2 * ',v[123],'-',v[125],')) + 0.501)
+/ ',v[123],'-',v[125],'))
+ELSE floor((below + low) / 2 / ',v[123],v[125],')) + 0.501)
+* ',v[123],v[125])),')) END END AS number,
+0 AS sm_added, bads, goods',v[119],'
+FROM sm_bins_gaps',if(v[24],concat(' ',v[126],v[65],') AS numbers (i)) AS parts'),''),'
 WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[24],' AND (i = 1 OR (kind = ''range'' AND i <= sm_parts AND finite_low < finite_high))',''),'
-',if(v[57],concat('UNION ALL',v[58],'kind, ',v[102],'special'' THEN value END,
-',if(v[54],concat(v[102],'special'' AND sm_single AND abs(number',v[60],'CAST(number AS REAL) AS VARCHAR',v[61],'END'),'number'),', 0, 0, 0',v[128],'
+',if(v[57],concat('UNION ALL',v[58],'kind, ',v[101],'special'' THEN value END,
+',if(v[54],concat(v[101],'special'' AND sm_single AND abs(number',v[60],'CAST(number AS REAL) AS VARCHAR',v[61],'END'),'number'),', 0, 0, 0',v[127],'
 FROM sm_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[58],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, 1, 0, 0',v[128],'
-FROM sm_bins_plans ',v[127],'2) AS numbers (i)) AS spare
+'),''),'UNION ALL',v[58],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, 1, 0, 0',v[127],'
+FROM sm_bins_plans ',v[126],'2) AS numbers (i)) AS spare
 ),
 sm_bins_distinct AS (
-SELECT ',v[129],'min(value) AS value, min(sm_added) AS sm_added',v[96],if(v[23],',
+SELECT ',v[128],'min(value) AS value, min(sm_added) AS sm_added',v[95],if(v[23],',
 sum(sm_merged) AS sm_merged',''),'
-FROM sm_bins_starts AS s ',v[87],'s.sm_feature
-GROUP BY ',v[129],'CASE WHEN sm_worded THEN value END
+FROM sm_bins_starts AS s ',v[86],'s.sm_feature
+GROUP BY ',v[128],'CASE WHEN sm_worded THEN value END
 ),
-sm_bins AS MATERIALIZED ',v[107],'sm_type AS type, sm_added, 0 AS sm_by_meaning, bads, goods',v[120],v[106],'THEN nullif(number, -',v[35],')) END AS lower',v[106],'THEN lead(number',v[98],'number) END AS upper,
-row_number() ',v[130],'other'' THEN 3 WHEN ''special',v[131],',
+sm_bins AS MATERIALIZED ',v[106],'sm_type AS type, sm_added, 0 AS sm_by_meaning, bads, goods',v[119],v[105],'THEN nullif(number, -',v[35],')) END AS lower',v[105],'THEN lead(number',v[97],'number) END AS upper,
+row_number() ',v[129],'other'' THEN 3 WHEN ''special',v[130],',
 number NULLS LAST, value) AS bin,
-row_number() ',v[130],'special'' THEN 3 WHEN ''other',v[131],v[106],'THEN number END, length(value), value) AS slot
+row_number() ',v[129],'special'' THEN 3 WHEN ''other',v[130],v[105],'THEN number END, length(value), value) AS slot
 FROM sm_bins_distinct
 ),
 sm_result AS (
 SELECT b.sm_feature, feature, CAST(bin AS BIGINT) AS bin, kind, lower, upper, value, expression,
-max(CASE WHEN kind IN (''range'', ''category'', ''other'') THEN type END',v[119],') AS type
+max(CASE WHEN kind IN (''range'', ''category'', ''other'') THEN type END',v[118],') AS type
 FROM sm_bins AS b JOIN sm_features AS f ON f.sm_feature = b.sm_feature
 WHERE sm_added = 0 AND goods IS NOT NULL
 )
@@ -4211,7 +4205,7 @@ ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIM
 coalesce(sum(sm_weight * sm_bad), 0) AS bads,
 coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS goods
 FROM (
-SELECT sm_weight, sm_bad, p.*, ',' WHEN sm_feature <= ',' THEN CASE sm_feature',' END, CAST(''NaN'' ','AS DOUBLE)) AS sm_number
+SELECT sm_weight, sm_bad, p.*, CASE',' WHEN sm_feature <= ',' THEN CASE sm_feature','
 FROM sm_rows
 CROSS JOIN (FROM ','
 WHERE sm_bad IS NOT NULL GROUP BY c.sm_feature',[v[40][if(x1<0,x1,x1+1):if((x1+v[45])<0,(x1+v[45])-1,(x1+v[45]))] for x1 in range(0,v[7],greatest(v[45],1))],'low IS NOT NULL AND NOT (NOT (isfinite(CAST(low AS DOUBLE)) OR isinf(CAST(low AS DOUBLE)))','JOIN sm_bins_plans AS p ON p.sm_feature = ','AS (
@@ -4294,7 +4288,7 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[71],[v[89],row('code',v[91])],[v[89]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[93],'coalesce(CASE',list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
+max(sm_number) AS high',v[93],list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[55],'sm_x',x3[1],v[80],x3[1],v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[97],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[99],v[100],list_aggr([concat(', ',x2) for x2 in if(v[71],[1,2],[1])],'string_agg',''),'
 ') for x1,i1 in v[101]],'string_agg',''),'),
 ',if(v[37],concat('sm_counts_bins_masses AS (
@@ -4316,7 +4310,7 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[93],'coalesce(CASE',list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
+c.sm_feature',v[93],list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[55],'sm_x',x3[1],v[80],x3[1],v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[97],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
 SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[71],concat(v[91],' IS NULL THEN CASE WHEN ',v[87],v[88],' - (',v[86],') * ',v[88],' - ',v[86],')) END END'),concat(v[87],v[88],' - (',v[86],') * ',v[88],' - ',v[86],')) END')),v[98],v[112]) for x1,i1 in v[101]],'string_agg',''),'),
@@ -4328,7 +4322,7 @@ FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[114],'insid
 '),if(v[79],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[79],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[93],'CASE',list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
+c.sm_feature',v[93],list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(',v[117],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[55],'sm_x',x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[118],'CASE WHEN typeof(sm_x',x3[1],v[84],x3[1],v[85],x3[1],' AS TIMESTAMP)) END',v[119],'
@@ -4549,7 +4543,7 @@ CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((if(v[10],v[77],1000)-1)<=9
 ',v[189],'16',v[190],'24',v[190],'28',v[190],'30] THEN ',v[189],'31] THEN 31 ELSE 30 END ELSE ',v[189],'29] THEN 29 ELSE 28 ',v[191],'26] THEN ',v[189],'27] THEN 27 ELSE 26 END ELSE ',v[189],'25] THEN 25 ELSE 24 END ',v[191],'20',v[190],'22] THEN ',v[189],'23] THEN 23 ELSE 22 END ELSE ',v[189],'21] THEN 21 ELSE 20 ',v[191],'18] THEN ',v[189],'19] THEN 19 ELSE 18 END ELSE ',v[189],'17] THEN 17 ELSE 16 END END ',v[191],'8',v[190],'12',v[190],'14] THEN ',v[189],'15] THEN 15 ELSE 14 END ELSE ',v[189],'13] THEN 13 ELSE 12 ',v[191],'10] THEN ',v[189],'11] THEN 11 ELSE 10 END ELSE ',v[189],'9] THEN 9 ELSE 8 END ',v[191],'4',v[190],'6] THEN ',v[189],'7] THEN 7 ELSE 6 END ELSE ',v[189],'5] THEN 5 ELSE 4 ',v[191],'2] THEN ',v[189],'3] THEN 3 ',v[192],'END END END
 ELSE ',v[193],v[189],v[194])),' END) END AS slot,
 ',v[185],v[100],v[92],'(
-SELECT ',v[186],'p.*, coalesce(CASE',list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
+SELECT ',v[186],'p.*, CASE',list_aggr([concat(v[94],x2[(-1)][1],v[95],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[55],'sm_x',x3[1],v[80],x3[1],v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[97],'sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[99],v[185],v[112]) for x1,i1 in v[101]],'string_agg','')),''),if(v[79],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
 ',v[187],'ELSE ',v[188],'sm_texts, sm_text),',if(v[10],'',concat('
 CASE WHEN sm_loose = 1 AND abs(',v[195],v[196],'END) < 9e15
@@ -4643,8 +4637,8 @@ row(',v[41]),row(',
 FROM sm_counts_source_features AS f',v[44],v[45],v[46],concat('abs(number',v[46],'number AS REAL',v[31],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[47],v[48],v[49],(len(v[49])>0),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
 ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[50],v[51],v[52],row('sm_bucket',concat(v[27],v[51],v[52],' - (',v[50],') * ',v[52],' - ',v[50],')) END')),v[54],if(v[47],concat('coalesce(',v[53],', ',v[54],')'),v[53]),v[55],concat(v[55],'(
-SELECT sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[56],concat(' END, CAST(''NaN'' AS DOUBLE)) AS sm_number',v[56]),v[57],concat('sm_worded) AS p
-) AS c',v[57]),'c.sm_feature',[v[49][if(x1<0,x1,x1+1):if((x1+v[58])<0,(x1+v[58])-1,(x1+v[58]))] for x1 in range(0,v[11],greatest(v[58],1))],v[60],concat(concat('low ',v[59],'CAST(low '),v[60],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[61],concat(v[61],'CAST(sum(CAST(n AS BIGINT)'),v[63],'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
+SELECT sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[56],concat(' END AS sm_number',v[56]),v[57],concat('sm_worded) AS p
+) AS c',v[57]),'c.sm_feature',[v[49][if(x1<0,x1,x1+1):if((x1+v[58])<0,(x1+v[58])-1,(x1+v[58]))] for x1 in range(0,v[11],greatest(v[58],1))],v[60],concat('low ',v[59],'CAST(low ',v[60],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[61],concat(v[61],'CAST(sum(CAST(n AS BIGINT)'),v[63],'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
 sum(n',v[64],concat(concat('(',v[64],'* (cum_n - n',v[65],'-1e-9), 0), sm_parts - 1)
 <> ',v[64],'* (cum_n',v[65],'1e-9), 0), sm_parts - 1)
 OR count(CASE WHEN n > 0 THEN 1 END'),v[63],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[65],'1e-10), 0), '),'c.sm_feature, 1
@@ -4754,7 +4748,7 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[76],[v[94],row('code',v[96])],[v[94]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[100],'coalesce(CASE',list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
+max(sm_number) AS high',v[100],list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[58],'sm_x',x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],v[88],x3[1],v[89],x3[1],v[90],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[104],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[106],v[107],list_aggr([concat(', ',x2) for x2 in if(v[76],[1,2],[1])],'string_agg',''),'
 ') for x1,i1 in v[108]],'string_agg',''),'),
 ',if(v[38],concat('sm_counts_bins_masses AS (
@@ -4777,7 +4771,7 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[100],'coalesce(CASE',list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
+c.sm_feature',v[100],list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[58],'sm_x',x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],v[88],x3[1],v[89],x3[1],v[90],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[104],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
 SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[76],concat(v[96],' IS NULL THEN CASE WHEN ',v[92],v[93],' - (',v[91],') * ',v[93],' - ',v[91],')) END END'),concat(v[92],v[93],' - (',v[91],') * ',v[93],' - ',v[91],')) END')),v[105],v[118]) for x1,i1 in v[108]],'string_agg',''),'),
@@ -4789,7 +4783,7 @@ FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[119],'insid
 '),if(v[84],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[84],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[100],'CASE',list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
+c.sm_feature',v[100],list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(',v[122],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[58],'sm_x',x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[123],'CASE WHEN typeof(sm_x',x3[1],v[89],x3[1],v[90],x3[1],' AS TIMESTAMP)) END',v[124],'
@@ -5009,7 +5003,7 @@ CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((if(v[11],v[82],1000)-1)<=9
 ',v[194],'5',v[195],'7',v[195],'8] THEN ',v[194],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[194],'6] THEN 6 ELSE 5 ',v[196],'2',v[195],'3] THEN ',v[194],'4] THEN 4 ELSE 3 END ',v[197],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
 ',v[194],'16',v[195],'24',v[195],'28',v[195],'30] THEN ',v[194],'31] THEN 31 ELSE 30 END ELSE ',v[194],'29] THEN 29 ELSE 28 ',v[196],'26] THEN ',v[194],'27] THEN 27 ELSE 26 END ELSE ',v[194],'25] THEN 25 ELSE 24 END ',v[196],'20',v[195],'22] THEN ',v[194],'23] THEN 23 ELSE 22 END ELSE ',v[194],'21] THEN 21 ELSE 20 ',v[196],'18] THEN ',v[194],'19] THEN 19 ELSE 18 END ELSE ',v[194],'17] THEN 17 ELSE 16 END END ',v[196],'8',v[195],'12',v[195],'14] THEN ',v[194],'15] THEN 15 ELSE 14 END ELSE ',v[194],'13] THEN 13 ELSE 12 ',v[196],'10] THEN ',v[194],'11] THEN 11 ELSE 10 END ELSE ',v[194],'9] THEN 9 ELSE 8 END ',v[196],'4',v[195],'6] THEN ',v[194],'7] THEN 7 ELSE 6 END ELSE ',v[194],'5] THEN 5 ELSE 4 ',v[196],'2] THEN ',v[194],'3] THEN 3 ',v[197],'END END END
 ELSE ',v[198],v[194],v[199])),' END) END AS slot,
-',v[190],v[107],v[99],v[191],'p.*, coalesce(CASE',list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
+',v[190],v[107],v[99],v[191],'p.*, CASE',list_aggr([concat(v[101],x2[(-1)][1],v[102],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[58],'sm_x',x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],v[88],x3[1],v[89],x3[1],v[90],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[104],'sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[106],v[190],v[118]) for x1,i1 in v[108]],'string_agg','')),''),if(v[84],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
 ',v[192],'ELSE ',v[193],'sm_texts, sm_text),',if(v[11],'',concat('
 CASE WHEN sm_loose = 1 AND abs(',v[200],v[201],'END) < 9e15
@@ -5105,7 +5099,7 @@ row(',v[44]),row(',
 ','(',v[44])]],v[45],(len(v[15])>0),v[46],'
 FROM sm_counts_source_features AS f',v[47],v[48],v[49],concat('abs(number',v[49],'number AS REAL',v[33],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[50],v[51],v[52],(len(v[52])>0),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[53],v[54],v[55],row('sm_bucket',concat(v[30],v[54],v[55],' - (',v[53],') * ',v[55],' - ',v[53],')) END')),v[57],if(v[50],concat('coalesce(',v[56],', ',v[57],')'),v[56]),v[58],v[59],v[60],concat(v[60],'sm_weight, sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[61],concat(' END, CAST(''NaN'' AS DOUBLE)) AS sm_number',v[61]),v[62],concat('sm_worded) AS p
+ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[53],v[54],v[55],row('sm_bucket',concat(v[30],v[54],v[55],' - (',v[53],') * ',v[55],' - ',v[53],')) END')),v[57],if(v[50],concat('coalesce(',v[56],', ',v[57],')'),v[56]),v[58],v[59],v[60],concat(v[60],'sm_weight, sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[61],concat(' END AS sm_number',v[61]),v[62],concat('sm_worded) AS p
 ) AS c',v[62]),'c.sm_feature',[v[52][if(x1<0,x1,x1+1):if((x1+v[63])<0,(x1+v[63])-1,(x1+v[63]))] for x1 in range(0,v[12],greatest(v[63],1))],v[64],concat('isfinite(CAST(low ',v[26],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ','AS (
 SELECT *, ',v[66],'ROWS UNBOUNDED PRECEDING) AS ',v[67],concat(concat('(',v[67],'* (cum_n - n',v[68],'-1e-9), 0), sm_parts - 1)
 <> ',v[67],'* (cum_n',v[68],'1e-9), 0), sm_parts - 1)
@@ -5209,7 +5203,7 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[70],[v[88],row('code',v[90])],[v[88]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[92],'coalesce(CASE',list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
+max(sm_number) AS high',v[92],list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[54],'sm_x',x3[1],v[79],x3[1],v[80],x3[1],v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[96],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[98],v[99],list_aggr([concat(', ',x2) for x2 in if(v[70],[1,2],[1])],'string_agg',''),'
 ') for x1,i1 in v[100]],'string_agg',''),'),
 ',if(v[37],concat('sm_counts_bins_masses AS (
@@ -5231,7 +5225,7 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[92],'coalesce(CASE',list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
+c.sm_feature',v[92],list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[54],'sm_x',x3[1],v[79],x3[1],v[80],x3[1],v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[96],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
 SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[70],concat(v[90],' IS NULL THEN CASE WHEN ',v[86],v[87],' - (',v[85],') * ',v[87],' - ',v[85],')) END END'),concat(v[86],v[87],' - (',v[85],') * ',v[87],' - ',v[85],')) END')),v[97],v[113]) for x1,i1 in v[100]],'string_agg',''),'),
@@ -5243,7 +5237,7 @@ FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[115],'insid
 '),if(v[78],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[78],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[92],'CASE',list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
+c.sm_feature',v[92],list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[54],'sm_x',x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[83],x3[1],v[84],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
@@ -5469,7 +5463,7 @@ CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((if(v[10],v[76],1000)-1)<=9
 ',v[184],'16',v[185],'24',v[185],'28',v[185],'30] THEN ',v[184],'31] THEN 31 ELSE 30 END ELSE ',v[184],'29] THEN 29 ELSE 28 ',v[186],'26] THEN ',v[184],'27] THEN 27 ELSE 26 END ELSE ',v[184],'25] THEN 25 ELSE 24 END ',v[186],'20',v[185],'22] THEN ',v[184],'23] THEN 23 ELSE 22 END ELSE ',v[184],'21] THEN 21 ELSE 20 ',v[186],'18] THEN ',v[184],'19] THEN 19 ELSE 18 END ELSE ',v[184],'17] THEN 17 ELSE 16 END END ',v[186],'8',v[185],'12',v[185],'14] THEN ',v[184],'15] THEN 15 ELSE 14 END ELSE ',v[184],'13] THEN 13 ELSE 12 ',v[186],'10] THEN ',v[184],'11] THEN 11 ELSE 10 END ELSE ',v[184],'9] THEN 9 ELSE 8 END ',v[186],'4',v[185],'6] THEN ',v[184],'7] THEN 7 ELSE 6 END ELSE ',v[184],'5] THEN 5 ELSE 4 ',v[186],'2] THEN ',v[184],'3] THEN 3 ',v[187],'END END END
 ELSE ',v[188],v[184],v[189])),' END) END AS slot,
 ',v[180],v[99],v[91],'(
-SELECT ',v[181],'p.*, coalesce(CASE',list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
+SELECT ',v[181],'p.*, CASE',list_aggr([concat(v[93],x2[(-1)][1],v[94],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[54],'sm_x',x3[1],v[79],x3[1],v[80],x3[1],v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[96],'sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[98],v[180],v[113]) for x1,i1 in v[100]],'string_agg','')),''),if(v[78],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
 ',v[182],'ELSE ',v[183],'sm_texts, sm_text),',if(v[10],'',concat('
 CASE WHEN sm_loose = 1 AND abs(',v[190],v[191],'END) < 9e15
@@ -5576,8 +5570,8 @@ row(',v[40]),row(',
 FROM sm_counts_source_features AS f',v[43],v[44],v[45],concat('abs(number',v[45],'number AS REAL',v[30],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[46],v[47],v[48],(len(v[48])>0),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
 ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[49],v[50],v[51],row('sm_bucket',concat('CASE WHEN ',v[50],v[51],' - (',v[49],') * ',v[51],' - ',v[49],')) END')),v[53],if(v[46],concat('coalesce(',v[52],', ',v[53],')'),v[52]),v[54],concat(v[54],'(
-SELECT sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[55],concat(' END, CAST(''NaN'' AS DOUBLE)) AS sm_number',v[55]),v[56],concat('sm_worded) AS p
-) AS c',v[56]),'c.sm_feature',[v[48][if(x1<0,x1,x1+1):if((x1+v[57])<0,(x1+v[57])-1,(x1+v[57]))] for x1 in range(0,v[11],greatest(v[57],1))],v[59],concat(concat('low ',v[58],'CAST(low '),v[59],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[60],concat(v[60],'CAST(sum(CAST(n AS BIGINT)'),v[61],v[62],v[63],'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
+SELECT sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[55],concat(' END AS sm_number',v[55]),v[56],concat('sm_worded) AS p
+) AS c',v[56]),'c.sm_feature',[v[48][if(x1<0,x1,x1+1):if((x1+v[57])<0,(x1+v[57])-1,(x1+v[57]))] for x1 in range(0,v[11],greatest(v[57],1))],v[59],concat('low ',v[58],'CAST(low ',v[59],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[60],concat(v[60],'CAST(sum(CAST(n AS BIGINT)'),v[61],v[62],v[63],'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
 sum(n',v[64],concat(concat('(',v[64],'* (cum_n - n',v[65],'-1e-9), 0), sm_parts - 1)
 <> ',v[64],'* (cum_n',v[65],'1e-9), 0), sm_parts - 1)
 OR count(CASE WHEN n > 0 THEN 1 END'),v[63],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[65],'1e-10), 0), '),'c.sm_feature, 1
@@ -5685,7 +5679,7 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[75],[v[93],row('code',v[95])],[v[93]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[99],'coalesce(CASE',list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
+max(sm_number) AS high',v[99],list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[57],'sm_x',x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],v[88],x3[1],v[89],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[103],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[105],v[106],list_aggr([concat(', ',x2) for x2 in if(v[75],[1,2],[1])],'string_agg',''),'
 ') for x1,i1 in v[107]],'string_agg',''),'),
 ',if(v[38],concat('sm_counts_bins_masses AS (
@@ -5708,7 +5702,7 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[99],'coalesce(CASE',list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
+c.sm_feature',v[99],list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[57],'sm_x',x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],v[88],x3[1],v[89],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[103],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
 SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[75],concat(v[95],' IS NULL THEN CASE WHEN ',v[91],v[92],' - (',v[90],') * ',v[92],' - ',v[90],')) END END'),concat(v[91],v[92],' - (',v[90],') * ',v[92],' - ',v[90],')) END')),v[104],v[119]) for x1,i1 in v[107]],'string_agg',''),'),
@@ -5720,7 +5714,7 @@ FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[120],'insid
 '),if(v[83],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[83],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[99],'CASE',list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
+c.sm_feature',v[99],list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[57],'sm_x',x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[88],x3[1],v[89],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
@@ -5945,7 +5939,7 @@ CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((if(v[11],v[81],1000)-1)<=9
 ',v[189],'5',v[190],'7',v[190],'8] THEN ',v[189],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[189],'6] THEN 6 ELSE 5 ',v[191],'2',v[190],'3] THEN ',v[189],'4] THEN 4 ELSE 3 END ',v[192],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
 ',v[189],'16',v[190],'24',v[190],'28',v[190],'30] THEN ',v[189],'31] THEN 31 ELSE 30 END ELSE ',v[189],'29] THEN 29 ELSE 28 ',v[191],'26] THEN ',v[189],'27] THEN 27 ELSE 26 END ELSE ',v[189],'25] THEN 25 ELSE 24 END ',v[191],'20',v[190],'22] THEN ',v[189],'23] THEN 23 ELSE 22 END ELSE ',v[189],'21] THEN 21 ELSE 20 ',v[191],'18] THEN ',v[189],'19] THEN 19 ELSE 18 END ELSE ',v[189],'17] THEN 17 ELSE 16 END END ',v[191],'8',v[190],'12',v[190],'14] THEN ',v[189],'15] THEN 15 ELSE 14 END ELSE ',v[189],'13] THEN 13 ELSE 12 ',v[191],'10] THEN ',v[189],'11] THEN 11 ELSE 10 END ELSE ',v[189],'9] THEN 9 ELSE 8 END ',v[191],'4',v[190],'6] THEN ',v[189],'7] THEN 7 ELSE 6 END ELSE ',v[189],'5] THEN 5 ELSE 4 ',v[191],'2] THEN ',v[189],'3] THEN 3 ',v[192],'END END END
 ELSE ',v[193],v[189],v[194])),' END) END AS slot,
-',v[185],v[106],v[98],v[186],'p.*, coalesce(CASE',list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
+',v[185],v[106],v[98],v[186],'p.*, CASE',list_aggr([concat(v[100],x2[(-1)][1],v[101],list_aggr([concat('
 WHEN ',x3[1],' THEN CASE ',v[57],'sm_x',x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],v[88],x3[1],v[89],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[103],'sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[105],v[185],v[119]) for x1,i1 in v[107]],'string_agg','')),''),if(v[83],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
 ',v[187],'ELSE ',v[188],'sm_texts, sm_text),',if(v[11],'',concat('
 CASE WHEN sm_loose = 1 AND abs(',v[195],v[196],'END) < 9e15
@@ -6054,7 +6048,7 @@ row(',v[43]),row(',
 ','(',v[43])]],v[44],(len(v[15])>0),v[45],'
 FROM sm_counts_source_features AS f',v[46],v[47],v[48],concat('abs(number',v[48],'number AS REAL',v[32],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[49],v[50],v[51],(len(v[51])>0),'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[52],v[53],v[54],row('sm_bucket',concat('CASE WHEN ',v[53],v[54],' - (',v[52],') * ',v[54],' - ',v[52],')) END')),v[56],if(v[49],concat('coalesce(',v[55],', ',v[56],')'),v[55]),v[57],v[58],v[59],concat(v[59],'sm_weight, sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[60],concat(' END, CAST(''NaN'' AS DOUBLE)) AS sm_number',v[60]),v[61],concat('sm_worded) AS p
+ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[52],v[53],v[54],row('sm_bucket',concat('CASE WHEN ',v[53],v[54],' - (',v[52],') * ',v[54],' - ',v[52],')) END')),v[56],if(v[49],concat('coalesce(',v[55],', ',v[56],')'),v[55]),v[57],v[58],v[59],concat(v[59],'sm_weight, sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[60],concat(' END AS sm_number',v[60]),v[61],concat('sm_worded) AS p
 ) AS c',v[61]),'c.sm_feature',[v[51][if(x1<0,x1,x1+1):if((x1+v[62])<0,(x1+v[62])-1,(x1+v[62]))] for x1 in range(0,v[12],greatest(v[62],1))],v[63],concat('isfinite(CAST(low ',v[26],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ','AS (
 SELECT *, ',v[64],v[65],v[66],'ROWS UNBOUNDED PRECEDING) AS ',v[67],concat(concat('(',v[67],'* (cum_n - n',v[68],'-1e-9), 0), sm_parts - 1)
 <> ',v[67],'* (cum_n',v[68],'1e-9), 0), sm_parts - 1)
@@ -6266,19 +6260,19 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[59],[v[81],row('code',v[82])],[v[81]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[84],'coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[89],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[91],v[92],list_aggr([concat(', ',x2) for x2 in if(v[59],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[93]],'string_agg',''),'),
-',if(v[95],concat('sm_counts_bins_masses AS (
-SELECT b.*, sm_parts, ',v[97],')',if(v[59],' AND code IS NULL',''),' AS ordinary
-FROM sm_counts_bins_buckets AS b ',v[98],'b.sm_feature
+max(sm_number) AS high',v[84],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[88],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[90],v[91],list_aggr([concat(', ',x2) for x2 in if(v[59],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[92]],'string_agg',''),'),
+',if(v[94],concat('sm_counts_bins_masses AS (
+SELECT b.*, sm_parts, ',v[96],')',if(v[59],' AND code IS NULL',''),' AS ordinary
+FROM sm_counts_bins_buckets AS b ',v[97],'b.sm_feature
 ),
-sm_counts_bins_offsets ',v[103],'ordinary ORDER BY low ',v[104],v[102],', ordinary) AS all_n
+sm_counts_bins_offsets ',v[102],'ordinary ORDER BY low ',v[103],v[101],', ordinary) AS all_n
 FROM sm_counts_bins_masses
 ),
-sm_counts_bins_marked ',v[99],'ordinary AND low < high
-AND ',v[107],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[107],'THEN ',v[105],v[108],'sm_parts - 1) END AS inside
+sm_counts_bins_marked ',v[98],'ordinary AND low < high
+AND ',v[106],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[106],'THEN ',v[104],v[107],'sm_parts - 1) END AS inside
 FROM sm_counts_bins_offsets
 ),
 sm_counts_bins_crossed ',v[66],'
@@ -6289,111 +6283,111 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[84],'coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[89],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+c.sm_feature',v[84],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[88],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[59],concat(v[82],' IS NULL THEN CASE WHEN ',v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END END'),concat(v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END')),v[90],v[109]) for x1,i1 in v[93]],'string_agg',''),'),
+SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[59],concat(v[82],' IS NULL THEN CASE WHEN ',v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END END'),concat(v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END')),v[89],v[108]) for x1,i1 in v[92]],'string_agg',''),'),
 '),'')),''),'sm_counts_bins_runs AS (
 SELECT CAST(NULL AS INTEGER) AS code, CAST(NULL AS DOUBLE) AS low, CAST(NULL AS DOUBLE) AS high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[70],v[95],v[70]),concat(v[110],'sm_feature, ',v[111],v[113],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[111],'inside, CASE WHEN inside IS NULL THEN low END
-',v[110],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
+',if(if(v[70],v[94],v[70]),concat(v[109],'sm_feature, ',v[110],v[112],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[110],'inside, CASE WHEN inside IS NULL THEN low END
+',v[109],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
 '),if(v[70],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[70],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[84],'CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+c.sm_feature',v[84],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[88],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[91],v[109]) for x1,i1 in v[93]],'string_agg',''),'    )
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[87],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[90],v[108]) for x1,i1 in v[92]],'string_agg',''),'    )
 '),''),'),
 sm_counts_bins_kinds AS (
 SELECT r.sm_feature, sm_parts, value, high, ',if(v[65],'coalesce(sm_codes[code], ',''),'CASE WHEN isfinite(low) OR isinf(low) THEN low END',if(v[65],')',''),' AS low,
 n AS n,
-CASE ',if(v[59],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[114],'''special''
-'),''),'WHEN value ',v[114],'''category''
-WHEN ',v[97],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[49],',
+CASE ',if(v[59],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[113],'''special''
+'),''),'WHEN value ',v[113],'''category''
+WHEN ',v[96],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[49],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_counts_bins_runs AS r ',v[98],'r.sm_feature
+FROM sm_counts_bins_runs AS r ',v[97],'r.sm_feature
 ),
-sm_counts_bins_ranked ',v[103],'kind ORDER BY low, n DESC
-',v[104],v[115],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[115],'<= ',v[116],' AS few_values',if(v[49],concat(',
-nth_value(n, ',(v[4]+1),v[115],'AS largest_pooled'),''),'
+sm_counts_bins_ranked ',v[102],'kind ORDER BY low, n DESC
+',v[103],v[114],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[114],'<= ',v[115],' AS few_values',if(v[49],concat(',
+nth_value(n, ',(v[4]+1),v[114],'AS largest_pooled'),''),'
 FROM sm_counts_bins_kinds
 ),
-sm_counts_bins_',if(v[49],'grouped','pooled'),' AS (',v[57],if(v[49],concat(v[119],'''other'' ELSE kind END AS kind,
-',v[119],'NULL ELSE value END AS value,
-count',v[120],'1 END) AS numerals,
-count(',v[118],'looks = ''word'' THEN 1 END) AS words,
-min',v[120],'value END) AS numeral,
-CASE WHEN count(',v[118],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[119],'n END) > max(all_n) THEN 1 END AS telling,
+sm_counts_bins_',if(v[49],'grouped','pooled'),' AS (',v[57],if(v[49],concat(v[118],'''other'' ELSE kind END AS kind,
+',v[118],'NULL ELSE value END AS value,
+count',v[119],'1 END) AS numerals,
+count(',v[117],'looks = ''word'' THEN 1 END) AS words,
+min',v[119],'value END) AS numeral,
+CASE WHEN count(',v[117],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[118],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
-'),if(v[94],concat('min(CASE WHEN abs(low) < ',v[121],') THEN low END) AS finite_low,
-max(CASE WHEN abs(high) < ',v[121],') THEN high END) AS finite_high,
-'),''),v[113],'sm_counts_bins_ranked
-GROUP BY 1, 2, 3, ',v[117],'special'' OR few_values THEN low END,
-',v[122],'least(greatest(floor(',v[116],' ',v[108],v[116],' - 1) END
+'),if(v[93],concat('min(CASE WHEN abs(low) < ',v[120],') THEN low END) AS finite_low,
+max(CASE WHEN abs(high) < ',v[120],') THEN high END) AS finite_high,
+'),''),v[112],'sm_counts_bins_ranked
+GROUP BY 1, 2, 3, ',v[116],'special'' OR few_values THEN low END,
+',v[121],'least(greatest(floor(',v[115],' ',v[107],v[115],' - 1) END
 ),
-',if(v[49],concat('sm_counts_bins_suspected ',v[99],'CASE WHEN sum(numerals',v[102],') > 20 AND sum(words',v[102],') = 0
-AND max(telling',v[102],') = 1 THEN min(numeral',v[102],') END AS suspect
+',if(v[49],concat('sm_counts_bins_suspected ',v[98],'CASE WHEN sum(numerals',v[101],') > 20 AND sum(words',v[101],') = 0
+AND max(telling',v[101],') = 1 THEN min(numeral',v[101],') END AS suspect
 FROM sm_counts_bins_grouped
 ),
 sm_counts_bins_pooled AS (
-SELECT s.* FROM sm_counts_bins_suspected AS s ',v[98],'s.sm_feature
+SELECT s.* FROM sm_counts_bins_suspected AS s ',v[97],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL
-',v[123],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
+',v[122],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
 '),''),'sm_counts_bins_',if(v[49],'neighbours','gaps'),' AS (
-SELECT b.*, sm_parts, sm_single, lag(high',v[100],'b.sm_feature, kind ORDER BY low) AS below,
-count(*',v[100],'b.sm_feature, kind) = 1 AS alone
-FROM sm_counts_bins_pooled AS b ',v[98],'b.sm_feature
+SELECT b.*, sm_parts, sm_single, lag(high',v[99],'b.sm_feature, kind ORDER BY low) AS below,
+count(*',v[99],'b.sm_feature, kind) = 1 AS alone
+FROM sm_counts_bins_pooled AS b ',v[97],'b.sm_feature
 ),
 ',if(v[49],concat('sm_counts_bins_gaps AS (',v[57],'kind, value, sm_parts, sm_single, alone, n',list_aggr([concat(',
-',v[60],'abs(',x1,v[61],'CAST(',x1,' AS REAL) AS VARCHAR',v[62],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[94],['finite_low','finite_high'],[]))],'string_agg',''),'
+',v[60],'abs(',x1,v[61],'CAST(',x1,' AS REAL) AS VARCHAR',v[62],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[93],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_counts_bins_neighbours
 ),
-'),''),'sm_counts_bins_starts AS (',v[57],v[124],'''category'' ELSE kind END AS kind,
-',v[124],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_counts_bins_starts AS (',v[57],v[123],'''category'' ELSE kind END AS kind,
+',v[123],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[94],concat('WHEN i = 1 ',v[125],v[126],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[127],'))
-WHEN abs(',v[129],'- ',v[127],')))
-<= ',v[126],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[129],'ELSE ',v[127]),concat('WHEN below IS NULL ',v[125],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[93],concat('WHEN i = 1 ',v[124],v[125],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[126],'))
+WHEN abs(',v[128],'- ',v[126],')))
+<= ',v[125],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[128],'ELSE ',v[126]),concat('WHEN below IS NULL ',v[124],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[130],') < 0
-THEN floor((below + low) / 2 * ',v[128],'-',v[130],')) + 0.501)
-/ ',v[128],'-',v[130],'))
-ELSE floor((below + low) / 2 / ',v[128],v[130],')) + 0.501)
-* ',v[128],v[130])),')) END END AS number,
+WHEN ',v[129],') < 0
+THEN floor((below + low) / 2 * ',v[127],'-',v[129],')) + 0.501)
+/ ',v[127],'-',v[129],'))
+ELSE floor((below + low) / 2 / ',v[127],v[129],')) + 0.501)
+* ',v[127],v[129])),')) END END AS number,
 0 AS sm_added, n
-FROM sm_counts_bins_gaps',if(v[94],concat(' ',v[131],v[68],') AS numbers (i)) AS parts'),''),'
-WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[94],concat(' AND (i = 1 OR (',v[132],'i <= sm_parts AND finite_low < finite_high))'),''),'
-',if(v[56],concat('UNION ALL',v[57],'kind, ',v[117],'special'' THEN value END,
-',if(v[49],concat(v[117],'special'' AND sm_single AND abs(number',v[61],'CAST(number AS REAL) AS VARCHAR',v[62],'number END, 0, 0
+FROM sm_counts_bins_gaps',if(v[93],concat(' ',v[130],v[68],') AS numbers (i)) AS parts'),''),'
+WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[93],concat(' AND (i = 1 OR (',v[131],'i <= sm_parts AND finite_low < finite_high))'),''),'
+',if(v[56],concat('UNION ALL',v[57],'kind, ',v[116],'special'' THEN value END,
+',if(v[49],concat(v[116],'special'' AND sm_single AND abs(number',v[61],'CAST(number AS REAL) AS VARCHAR',v[62],'number END, 0, 0
 '),'number, 0, 0
 '),'FROM sm_counts_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[57],v[133],'1, 0
-FROM sm_counts_bins_plans ',v[134],'sm_counts_bins_distinct AS (
-SELECT ',v[135],'min(value) AS value, min(sm_added) AS sm_added',v[112],'sm_counts_bins_starts AS s ',v[98],'s.sm_feature
-GROUP BY ',v[135],'CASE WHEN sm_worded THEN value END',v[136],'kind, value, sm_type ',v[137],', n,
-',v[122],'nullif(number, -',v[121],')) END AS lower,
-',v[122],'lead(number',v[102],', kind ORDER BY number) END AS upper',v[138],v[139],'other'' THEN 3 WHEN ''special',v[140],'END,
-number NULLS LAST, value) AS bin',v[138],v[141],'END,
-',v[122],'number END',v[142],'sm_counts_bins_distinct
+'),''),'UNION ALL',v[57],v[132],'1, 0
+FROM sm_counts_bins_plans ',v[133],'sm_counts_bins_distinct AS (
+SELECT ',v[134],'min(value) AS value, min(sm_added) AS sm_added',v[111],'sm_counts_bins_starts AS s ',v[97],'s.sm_feature
+GROUP BY ',v[134],'CASE WHEN sm_worded THEN value END',v[135],'kind, value, sm_type ',v[136],', n,
+',v[121],'nullif(number, -',v[120],')) END AS lower,
+',v[121],'lead(number',v[101],', kind ORDER BY number) END AS upper',v[137],v[138],'other'' THEN 3 WHEN ''special',v[139],'END,
+number NULLS LAST, value) AS bin',v[137],v[140],'END,
+',v[121],'number END',v[141],'sm_counts_bins_distinct
 ),
 '),concat('sm_counts_bins_stored AS (
 SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-CASE WHEN isfinite(CAST(s.lower ',v[96],'s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
-CASE WHEN isfinite(CAST(s.upper ',v[96],'s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
+CASE WHEN isfinite(CAST(s.lower ',v[95],'s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
+CASE WHEN isfinite(CAST(s.upper ',v[95],'s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
 CASE WHEN s.expression <> '''' AND f.expression IS NULL
@@ -6401,163 +6395,163 @@ THEN ''was fitted on the expression '' || s.expression || ''. Give it again amon
 WHEN sm_type = ''text'' AND s.kind = ''category'' AND regexp_matches(typeof(s.value), ''INT$|INTEGER$|FLOAT$|DOUBLE$|^DECIMAL'') AND coalesce(s.type, ''text'') = ''text''
 THEN ''has its categories as numbers, such as '' || s.value || '', which loses leading zeros. Load the column value as text.'' END AS problem
 FROM sm_counts_source_features AS f
-LEFT JOIN (FROM "sm binning" ',v[110],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
+LEFT JOIN (FROM "sm binning" ',v[109],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
 sm_counts_bins_compared AS (',v[57],'feature, bin, kind, value, type, problem, 
-',v[122],'CASE WHEN lag',v[144],'NULL
-THEN nullif(lower, -',v[121],')) ELSE coalesce(lower, ',v[121],')) END END AS lower,
-',v[122],'CASE WHEN lead',v[144],'NULL
-THEN nullif(upper, ',v[121],')) ELSE coalesce(upper, ',v[121],')) END END AS upper,
-lag(coalesce(upper, ',v[121],'))',v[102],v[143],'AS below,
-lead',v[144],'NULL AS is_last,
-count(*',v[102],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+',v[121],'CASE WHEN lag',v[143],'NULL
+THEN nullif(lower, -',v[120],')) ELSE coalesce(lower, ',v[120],')) END END AS lower,
+',v[121],'CASE WHEN lead',v[143],'NULL
+THEN nullif(upper, ',v[120],')) ELSE coalesce(upper, ',v[120],')) END END AS upper,
+lag(coalesce(upper, ',v[120],'))',v[101],v[142],'AS below,
+lead',v[143],'NULL AS is_last,
+count(*',v[101],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_counts_bins_stored
 ),
-sm_counts_bins_offered AS (',v[57],'feature',v[145],'type, 0 AS sm_added, CASE
-WHEN problem ',v[114],'problem
+sm_counts_bins_offered AS (',v[57],'feature',v[144],'type, 0 AS sm_added, CASE
+WHEN problem ',v[113],'problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[141],'END IS NULL
+WHEN ',v[140],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[132],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+WHEN ',v[131],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
 THEN ''breaks at bin '' || CAST(bin AS VARCHAR) || ''. Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[132],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[131],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_counts_bins_compared
-UNION ALL',v[57],'feature, 1000000 + i, ',v[133],'NULL, NULL, 1, NULL
-FROM sm_counts_source_features ',v[134],'sm_counts_bins_needed ',v[99],'min(sm_added',v[102],', kind) AS sm_lacking, min(problem',v[102],') AS sm_problem,
-max(type',v[102],') AS sm_stored_type
-FROM sm_counts_bins_offered',v[136],'bin, kind, lower, upper, value, sm_stored_type ',v[137],v[138],v[141],'END,
-lower NULLS FIRST',v[142],'sm_counts_bins_needed
+UNION ALL',v[57],'feature, 1000000 + i, ',v[132],'NULL, NULL, 1, NULL
+FROM sm_counts_source_features ',v[133],'sm_counts_bins_needed ',v[98],'min(sm_added',v[101],', kind) AS sm_lacking, min(problem',v[101],') AS sm_problem,
+max(type',v[101],') AS sm_stored_type
+FROM sm_counts_bins_offered',v[135],'bin, kind, lower, upper, value, sm_stored_type ',v[136],v[137],v[140],'END,
+lower NULLS FIRST',v[141],'sm_counts_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
-',v[123],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+',v[122],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-')),'sm_counts_tallies1_typed',v[147],v[148],v[149],v[150],v[151],'value) AS DOUBLE) ',v[87],'sm_',v[152],'
+')),'sm_counts_tallies1_typed',v[146],v[147],v[148],v[149],v[150],v[151],v[152],'
 FROM ',v[154],'),
-',if(v[146],concat('sm_counts_tallies1_typed ',v[155],'sm_counts_tallies1_typed_meant
+',if(v[145],concat('sm_counts_tallies1_typed ',v[155],'sm_counts_tallies1_typed_meant
 ),
 '),''),'sm_counts_tallies1_lookups ',v[66],v[57],'sm_worded,
 ',v[156],'
 FROM sm_counts_tallies1_typed ',v[157],if(v[70],concat('sm_counts_tallies1_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[158],v[161],v[92],v[83],v[162],v[163],'p.*, CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[158],v[161],v[91],v[83],v[162],v[163],v[164],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
 ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[91],v[161],v[109]) for x1,i1 in v[93]],'string_agg',''),'),
+CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[90],v[161],v[108]) for x1,i1 in v[92]],'string_agg',''),'),
 '),''),'sm_counts_tallies1 AS (
-',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[164],v[166],v[167],v[168],v[169],v[172],v[173],v[161],v[92],v[83],v[162],v[163],'p.*, coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' ',v[87],'sm_number
+',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[165],v[167],v[168],v[169],v[170],v[173],v[174],v[161],v[91],v[83],v[162],v[163],v[164],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[91],v[161],v[109]) for x1,i1 in v[93]],'string_agg','')),''),if(v[70],concat(v[174],v[166],v[175],v[176],v[177],'END) < 9e15
-THEN ',v[165],'sm_numbers, ',v[176],v[177],v[178],v[170],'CASE WHEN ',v[176],v[177],'END >= sm_edges[',v[171],v[179],v[123],v[180],v[181],v[101],v[112],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
+CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[90],v[161],v[108]) for x1,i1 in v[92]],'string_agg','')),''),if(v[70],concat(v[175],v[167],v[176],v[177],v[178],'END) < 9e15
+THEN ',v[166],'sm_numbers, ',v[177],v[178],v[179],v[171],'CASE WHEN ',v[177],v[178],'END >= sm_edges[',v[172],v[180],v[122],v[181],v[182],v[100],v[111],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 sm_counts_totals1 AS (
-SELECT ',v[181],v[182],v[83],'sm_rows',list_aggr(v[184][1],'string_agg',''),'
+SELECT ',v[182],v[183],v[83],'sm_rows',list_aggr(v[185][1],'string_agg',''),'
 ),
-',if(v[186],'',concat('sm_counts_tallies2_typed',v[147],v[148],v[149],v[150],v[151],'value) AS DOUBLE) ',v[87],'sm_',v[152],'
+',if(v[187],'',concat('sm_counts_tallies2_typed',v[146],v[147],v[148],v[149],v[150],v[151],v[152],'
 FROM sm_counts_bins AS b JOIN sm_counts_reference_features ',v[153],'),
-',if(v[146],concat('sm_counts_tallies2_typed ',v[155],'sm_counts_tallies2_typed_meant
+',if(v[145],concat('sm_counts_tallies2_typed ',v[155],'sm_counts_tallies2_typed_meant
 ),
 '),''),'sm_counts_tallies2_lookups ',v[66],v[57],'sm_worded,
 ',v[156],'
 FROM sm_counts_tallies2_typed ',v[157],if(v[70],concat('sm_counts_tallies2_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[158],v[187],v[92],v[83],v[162],v[188],'p.*, CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[158],v[188],v[91],v[83],v[162],v[189],v[164],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[88],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[91],v[187],v[109]) for x1,i1 in v[93]],'string_agg',''),'),
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[87],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[90],v[188],v[108]) for x1,i1 in v[92]],'string_agg',''),'),
 '),''),'sm_counts_tallies2 AS (
-',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[164],v[166],v[167],v[168],v[169],v[172],v[173],v[187],v[92],v[83],v[162],v[188],'p.*, coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[89],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[91],v[187],v[109]) for x1,i1 in v[93]],'string_agg','')),''),if(v[70],concat(v[174],v[166],v[175],v[176],v[177],'END) < 9e15
-THEN ',v[165],'sm_numbers, ',v[176],v[177],v[178],v[170],'CASE WHEN ',v[176],v[177],'END >= sm_edges[',v[171],v[179],v[123],v[180],v[189],v[101],v[112],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
+',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[165],v[167],v[168],v[169],v[170],v[173],v[174],v[188],v[91],v[83],v[162],v[189],v[164],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[88],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[90],v[188],v[108]) for x1,i1 in v[92]],'string_agg','')),''),if(v[70],concat(v[175],v[167],v[176],v[177],v[178],'END) < 9e15
+THEN ',v[166],'sm_numbers, ',v[177],v[178],v[179],v[171],'CASE WHEN ',v[177],v[178],'END >= sm_edges[',v[172],v[180],v[122],v[181],v[190],v[100],v[111],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 ')),'sm_counts_totals2 AS (
-SELECT ',v[189],v[182],v[83],'sm_reference',list_aggr(v[184][2],'string_agg',''),'
+SELECT ',v[190],v[183],v[83],'sm_reference',list_aggr(v[185][2],'string_agg',''),'
 ),
 sm_counts_joined AS (
-SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[159]],'string_agg',''),'b.',v[54],'expression, b.slot',v[145],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[13] AND v[41]),' sm_merged,',''),'
+SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[159]],'string_agg',''),'b.',v[54],'expression, b.slot',v[144],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[13] AND v[41]),' sm_merged,',''),'
 coalesce(c1.n, 0) AS n, coalesce(t1.n, 0) AS all_n,
-coalesce(',if(v[186],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
+coalesce(',if(v[187],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
 t1.excluded
-FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[154],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[191][1],'string_agg',''),'
-LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[185],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'t2.',x1,v[190],x1) for x1,i1 in v[160]],'string_agg',''),'
-',if(v[186],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[191][2],'string_agg',''),'
+FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[154],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[192][1],'string_agg',''),'
+LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[186],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'t2.',x1,v[191],x1) for x1,i1 in v[160]],'string_agg',''),'
+',if(v[187],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[192][2],'string_agg',''),'
 ')),'),
-sm_counts_summed ',v[99],'sum(n + reference_n',v[102],v[192],') AS sm_seen
+sm_counts_summed ',v[98],'sum(n + reference_n',v[101],v[193],') AS sm_seen
 FROM sm_counts_joined
 ),
 sm_counts AS (
 SELECT * FROM sm_counts_summed
 WHERE CASE WHEN NOT coalesce(abs(sm_seen - all_n - all_reference_n) <= sm_seen * 1e-9, FALSE)
-',v[123],'''the source changed between two reads (a count became '' || CAST(sm_seen AS VARCHAR)
+',v[122],'''the source changed between two reads (a count became '' || CAST(sm_seen AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = 0
 ),
-sm_parts_masses ',v[99],'sum(n',v[102],', bin',v[192],') AS first_mass,
-sum(reference_n',v[102],', bin',v[192],') AS second_mass
+sm_parts_masses ',v[98],'sum(n',v[101],', bin',v[193],') AS first_mass,
+sum(reference_n',v[101],', bin',v[193],') AS second_mass
 FROM sm_counts
 ),
 sm_parts_shares AS (
 SELECT *,
 CASE WHEN first_mass = 0 AND second_mass > 0 AND all_n > 0
 THEN least(CAST(''',v[6],''' AS DOUBLE) / (all_n), second_mass / all_reference_n / 2)
-ELSE (first_mass',v[106],'END AS first_whole,
-CASE WHEN second_mass = 0 AND first_mass ',v[193],'0
+ELSE (first_mass',v[105],'END AS first_whole,
+CASE WHEN second_mass = 0 AND first_mass ',v[194],'0
 THEN least(CAST(''',v[6],''' AS DOUBLE) / (all_reference_n), first_mass / all_n / 2)
 ELSE (second_mass) / nullif(all_reference_n, 0) END AS second_whole,
-all_n ',v[193],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
+all_n ',v[194],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
 FROM sm_parts_masses
 ),
 sm_parts_ratios AS (
 SELECT *,
-first_whole * coalesce((n) / nullif(first_mass, 0), ',v[194],'0) AS first_share,
-second_whole * coalesce(',v[194],'(n) / nullif(first_mass, 0), 0) AS second_share,
+first_whole * coalesce((n) / nullif(first_mass, 0), ',v[195],'0) AS first_share,
+second_whole * coalesce(',v[195],'(n) / nullif(first_mass, 0), 0) AS second_share,
 ln(nullif(first_whole, 0) / nullif(second_whole, 0)) AS log_ratio
 FROM sm_parts_shares
 ),
-sm_parts ',v[99],'CASE WHEN all_n ',v[193],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
+sm_parts ',v[98],'CASE WHEN all_n ',v[194],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
 FROM sm_parts_ratios
 ),
 sm_sums AS (
-SELECT ',v[181],v[54],'sum(part) AS divergence, count(DISTINCT CASE WHEN n + reference_n > 0 THEN bin END) AS bins,
+SELECT ',v[182],v[54],'sum(part) AS divergence, count(DISTINCT CASE WHEN n + reference_n > 0 THEN bin END) AS bins,
 max(all_n) AS first_total, max(all_reference_n) AS second_total, max(excluded) AS excluded,
 max(1 / (1 / nullif(all_n, 0)
 + 1 / nullif(all_reference_n, 0))) AS information,
-(sum(',v[117],'missing'' THEN n + reference_n ELSE 0 END)) / nullif(max(all_n + all_reference_n), 0) AS missing_rate
+(sum(',v[116],'missing'' THEN n + reference_n ELSE 0 END)) / nullif(max(all_n + all_reference_n), 0) AS missing_rate
 FROM sm_parts
-GROUP BY ',v[181],'sm_feature, feature
+GROUP BY ',v[182],'sm_feature, feature
 ),
-sm_tested_terms ',v[99],'sqrt(abs(divergence * information)) AS root
+sm_tested_terms ',v[98],'sqrt(abs(divergence * information)) AS root
 FROM sm_sums CROSS JOIN unnest(generate_series(0, CAST(floor(greatest(bins - 1, 1) / 2e0) AS INTEGER))) AS counted (i)
 ),
-sm_tested_logs ',v[99],'sum(CASE WHEN i = 0 THEN ',v[195],'* (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
-ELSE 2 * ln(greatest(root, 1e-100)) - ln(CAST(2 * i + ',v[195],'AS DOUBLE)) END)
-OVER (',v[196],if((len(v[183])>0),' ',''),'ORDER BY i) AS tail_log
+sm_tested_logs ',v[98],'sum(CASE WHEN i = 0 THEN ',v[196],'* (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
+ELSE 2 * ln(greatest(root, 1e-100)) - ln(CAST(2 * i + ',v[196],'AS DOUBLE)) END)
+OVER (',v[197],if((len(v[184])>0),' ',''),'ORDER BY i) AS tail_log
 FROM sm_tested_terms
 ),
-sm_tested ',v[99],'CASE WHEN root ',v[114],'least(1,
-sum(CASE WHEN 2 * i + 2 <= greatest(bins - 1, 1) AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[183])>1),'
-',''),' OVER (',v[196],')
-+ 2 * ',v[195],'* CASE WHEN root > 37 THEN 0 WHEN root < -37 THEN 1 ELSE (1 - sign(root)) / 2 + sign(root) * (
+sm_tested ',v[98],'CASE WHEN root ',v[113],'least(1,
+sum(CASE WHEN 2 * i + 2 <= greatest(bins - 1, 1) AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[184])>1),'
+',''),' OVER (',v[197],')
++ 2 * ',v[196],'* CASE WHEN root > 37 THEN 0 WHEN root < -37 THEN 1 ELSE (1 - sign(root)) / 2 + sign(root) * (
 CAST(CASE WHEN abs(root) < 7.4 THEN 1 ELSE 0 END AS DOUBLE) / (1 + exp(7.404804896930611e0 * abs(root)))
 + 0.2700948948471318e0 * abs(root) * exp(-root * root / 2) * (
-exp(-0.09e0) / (0.18e0 ',v[197],'0.81e0) / (1.62e0 ',v[197],'2.25e0) / (4.5e0 + root * root)
-+ exp(-4.41e0) / (8.82e0 ',v[197],'7.29e0) / (14.58e0 ',v[197],'10.89e0) / (21.78e0 + root * root)
-+ exp(-15.21e0) / (30.42e0 ',v[197],'20.25e0) / (40.5e0 ',v[197],'26.01e0) / (52.02e0 + root * root))) END
+exp(-0.09e0) / (0.18e0 ',v[198],'0.81e0) / (1.62e0 ',v[198],'2.25e0) / (4.5e0 + root * root)
++ exp(-4.41e0) / (8.82e0 ',v[198],'7.29e0) / (14.58e0 ',v[198],'10.89e0) / (21.78e0 + root * root)
++ exp(-15.21e0) / (30.42e0 ',v[198],'20.25e0) / (40.5e0 ',v[198],'26.01e0) / (52.02e0 + root * root))) END
 ) END AS p_value FROM sm_tested_logs
 ),
-sm_result ',v[99],'divergence AS psi, second_total AS reference_n, first_total AS n,
+sm_result ',v[98],'divergence AS psi, second_total AS reference_n, first_total AS n,
 CASE WHEN divergence < 0.1 THEN ''stable'' WHEN divergence < 0.25 THEN ''moderate'' WHEN divergence >= 0.25 THEN ''major'' END AS shift,
 CASE WHEN first_total = 0 OR second_total = 0 THEN ''no rows'' END AS note
 FROM sm_tested WHERE i = 0
 )
-SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[198],lower(x1)),'_group','')),'"','""'),'",
-') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if(((x2='excluded') OR ((x2='reference_n') OR (x2='n'))),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[199])),'',',
-')) for x1,i1 in [v[198][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[199]]],'string_agg',''),'
+SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[199],lower(x1)),'_group','')),'"','""'),'",
+') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if(((x2='excluded') OR ((x2='reference_n') OR (x2='n'))),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[200])),'',',
+')) for x1,i1 in [v[199][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[200]]],'string_agg',''),'
 FROM sm_result
-',if((len(if(v[200],v[18],v[201]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(if(if(v[200],v[200],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[201]],'string_agg',''),'
+',if((len(if(v[201],v[18],v[202]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(if(if(v[201],v[201],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[202]],'string_agg',''),'
 '),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],try_cast(v[2] AS INT8),'sqlmetrics: max_categories is ',try_cast("zero_count"::TEXT AS DOUBLE),'sqlmetrics: zero_count is ','. Give it in quotes, as text.',v[3],(v[3] ISNULL),v[4],(NOT v[5]),v[6],v[7],'sqlmetrics: without a connection the ',v[8],v[9],v[10],v[11],((v[11]<0) OR (v[11]>2000)),'sqlmetrics: by names ',' columns. Give from 0 to 2,000 in one call.','sqlmetrics: by names a column twice: ','. Give each once.',v[12],((v[12]<0) OR (v[12]>2000)),'. Give a whole number from 1 to 1,000.',v[13],v[14],v[15],v[16],v[17],v[18],(NOT v[18]),(len(list_filter(v[16],lambda x1,i1:(list_position(v[16],v[16][i1])=i1)))<v[17]),(NOT list_has(v[16],'unknown_while_parsing')),'", which is not among the features. Correct it or leave it out.',v[19],v[20],v[21],(v[21]='monotone'),v[22],v[23],'MATERIALIZED (
 SELECT
 ',v[24],list_aggr(v[24][2],'string_agg',''),if(v[4],'',concat(if(v[5],concat('"',v[25],'"'),concat('CAST(date_trunc(''',if((v[8]='week'),'week',concat(v[8])),''', CASE WHEN typeof("',v[25],'") LIKE ''%ZONE''
@@ -6572,47 +6566,47 @@ FROM (SELECT unnest([',v[27],list_aggr(v[28][1],'string_agg',''),']) AS f FROM (
 FROM sm_counts_reference_features AS f',v[31],v[32],v[33],v[34],concat('abs(number',v[33],'number ',v[35],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[36],v[37],v[38],v[39],v[40],(len(v[40])>0),'WHEN regexp_full_match(typeof(sm_x','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
 ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[41],v[42],v[43],row('sm_bucket',concat('CASE WHEN ',v[42],v[43],' - (',v[41],') * ',v[43],' - ',v[41],')) END')),if(v[36],concat('coalesce(',v[44],', ',v[45],')'),v[44]),v[46],concat(v[46],'(
-SELECT sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[47],v[48],concat(' ',v[47],'sm_number',v[48]),v[49],concat('sm_worded) AS p
-) AS c',v[49]),'c.sm_feature',[v[40][if(x1<0,x1,x1+1):if((x1+v[50])<0,(x1+v[50])-1,(x1+v[50]))] for x1 in range(0,v[17],greatest(v[50],1))],v[51],(v[52] AND (v[13] OR v[53])),v[55],concat(concat('low ',v[54],'CAST(low '),v[55],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[56],v[57],v[58],v[59],concat(v[56],'CAST(sum(CAST(n AS BIGINT)',v[59],', '),'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
-sum(n',v[60],v[61],concat(concat('(',v[60],'* (cum_n - n',v[61],'+ -1e-9), 0), sm_parts - 1)
-<> ',v[60],'* (cum_n',v[61],'+ 1e-9), 0), sm_parts - 1)
-OR count(CASE WHEN n > 0 THEN 1 END'),v[59],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[61],'+ 1e-10), 0), '),'c.sm_feature, 1
-','UNION ALL BY NAME SELECT ',if(v[31],'code, ',''),v[62],concat('min(low) AS low, max(high) AS high',v[62]),v[63],concat(v[59],', kind ORDER BY low, n DESC
-ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[51],'0','sm_parts'),v[64],v[65],concat(v[65],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[65],'looks IN (''whole'', ''fraction'') THEN '),v[66],v[67],'THEN error(''sqlmetrics: '' || ',concat(v[64],'range'' AND alone AND low = high THEN '),concat('THEN -',v[66],') ELSE CASE WHEN '),concat(v[68],') '),v[69],v[70],concat(concat('floor(',v[69],'))
-* '),v[71],') + 0.5)
-/ ',v[71],')
-'),'floor(log10((low - below) * 0.499)',v[72],v[73],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[72],'2) AS numbers (i)) AS spare
+SELECT sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[47],concat(' END AS sm_number',v[47]),v[48],concat('sm_worded) AS p
+) AS c',v[48]),'c.sm_feature',[v[40][if(x1<0,x1,x1+1):if((x1+v[49])<0,(x1+v[49])-1,(x1+v[49]))] for x1 in range(0,v[17],greatest(v[49],1))],v[50],(v[51] AND (v[13] OR v[52])),v[54],concat('low ',v[53],'CAST(low ',v[54],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[55],v[56],v[57],v[58],concat(v[55],'CAST(sum(CAST(n AS BIGINT)',v[58],', '),'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
+sum(n',v[59],v[60],concat(concat('(',v[59],'* (cum_n - n',v[60],'+ -1e-9), 0), sm_parts - 1)
+<> ',v[59],'* (cum_n',v[60],'+ 1e-9), 0), sm_parts - 1)
+OR count(CASE WHEN n > 0 THEN 1 END'),v[58],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[60],'+ 1e-10), 0), '),'c.sm_feature, 1
+','UNION ALL BY NAME SELECT ',if(v[31],'code, ',''),v[61],concat('min(low) AS low, max(high) AS high',v[61]),v[62],concat(v[58],', kind ORDER BY low, n DESC
+ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[50],'0','sm_parts'),v[63],v[64],concat(v[64],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[64],'looks IN (''whole'', ''fraction'') THEN '),v[65],v[66],'THEN error(''sqlmetrics: '' || ',concat(v[63],'range'' AND alone AND low = high THEN '),concat('THEN -',v[65],') ELSE CASE WHEN '),concat(v[67],') '),v[68],v[69],concat(concat('floor(',v[68],'))
+* '),v[70],') + 0.5)
+/ ',v[70],')
+'),'floor(log10((low - below) * 0.499)',v[71],v[72],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[71],'2) AS numbers (i)) AS spare
 ),
 '),concat('s.',v[29],'sm_type, kind, number, '),concat('
 ),
 sm_counts_bins ',v[37],v[30]),'AS type, sm_added, 0 AS sm_by_meaning',concat(',
-row_number(',v[57],'sm_feature ORDER BY
-'),v[74],v[75],concat(v[74],'special'' THEN 3 WHEN ''other',v[75]),', length(value), value) AS slot
-FROM ',v[76],concat('(bin',v[59],v[76],'IS '),', bin, kind, lower, upper, value, ',v[77],if(v[77],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[77],'bound','edge'),',
-coalesce(CASE lower(trim(value)) WHEN ''true',v[78],if(v[77],'meant','exact'),v[79],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[79]),concat(v[56],v[80],'sm_bound',v[33],'sm_bound AS REAL',v[34],'sm_bound END AS sm_edge,
-',v[80],'sm_meant',v[33],'sm_meant AS REAL',v[34],'sm_meant END AS sm_exact
+row_number(',v[56],'sm_feature ORDER BY
+'),v[73],v[74],concat(v[73],'special'' THEN 3 WHEN ''other',v[74]),', length(value), value) AS slot
+FROM ',v[75],concat('(bin',v[58],v[75],'IS '),', bin, kind, lower, upper, value, ',v[76],if(v[76],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[76],'bound','edge'),',
+coalesce(CASE lower(trim(value)) WHEN ''true',v[77],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[76],'meant','exact'),v[78],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[78]),concat(v[55],v[79],'sm_bound',v[33],'sm_bound AS REAL',v[34],'sm_bound END AS sm_edge,
+',v[79],'sm_meant',v[33],'sm_meant AS REAL',v[34],'sm_meant END AS sm_exact
 FROM '),list_aggr([concat(if((i1=1),'',',
-'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[77],if(v[81],[v[82],v[83],v[84],v[86],v[87],v[88],row('sm_widened',concat('array_agg(',v[64],'special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[33],'sm_exact ',v[35],'sm_exact END ELSE sm_exact END ',v[85])),v[89],v[90],v[91]],[v[82],v[83],v[84],v[86],v[87],v[88],v[89],v[90],v[91]]),[v[82],v[83],v[84],v[87],v[88],v[89],v[90],v[91]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
+'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[76],if(v[80],[v[81],v[82],v[83],v[85],v[86],v[87],row('sm_widened',concat('array_agg(',v[63],'special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[33],'sm_exact ',v[35],'sm_exact END ELSE sm_exact END ',v[84])),v[88],v[89],v[90]],[v[81],v[82],v[83],v[85],v[86],v[87],v[88],v[89],v[90]]),[v[81],v[82],v[83],v[86],v[87],v[88],v[89],v[90]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
 ),
 ','SELECT sm_text AS sm_text,
-',v[92],v[93],list_aggr(v[94][1],'string_agg',''),'(
-SELECT ',list_aggr(v[94][2],'string_agg',''),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ',v[95],concat('THEN sm_missing
-WHEN sm_misfit ',v[63],'error(''sqlmetrics: '' || sm_name || '', but its bins are of the type ''
+',v[91],v[92],list_aggr(v[93][1],'string_agg',''),'(
+SELECT ',list_aggr(v[93][2],'string_agg',''),'p.*, CASE','SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ',v[94],concat('THEN sm_missing
+WHEN sm_misfit ',v[62],'error(''sqlmetrics: '' || sm_name || '', but its bins are of the type ''
 || sm_misfit || ''. Cast it to that type.'')
-ELSE ',v[95]),'sm_numbers, sm_number),',if(v[81],concat(' sm_ranges + ',v[45],','),''),'
-CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[100],v[101],if(((if(v[6],v[39],1000)-1)<=9),concat('
-',v[96],'5',v[97],'7',v[97],'8] THEN ',v[96],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[96],'6] THEN 6 ELSE 5 ',v[98],'2',v[97],'3] THEN ',v[96],'4] THEN 4 ELSE 3 END ',v[99],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
-',v[96],'16',v[97],'24',v[97],'28',v[97],'30] THEN ',v[96],'31] THEN 31 ELSE 30 END ELSE ',v[96],'29] THEN 29 ELSE 28 ',v[98],'26] THEN ',v[96],'27] THEN 27 ELSE 26 END ELSE ',v[96],'25] THEN 25 ELSE 24 END ',v[98],'20',v[97],'22] THEN ',v[96],'23] THEN 23 ELSE 22 END ELSE ',v[96],'21] THEN 21 ELSE 20 ',v[98],'18] THEN ',v[96],'19] THEN 19 ELSE 18 END ELSE ',v[96],'17] THEN 17 ELSE 16 END END ',v[98],'8',v[97],'12',v[97],'14] THEN ',v[96],'15] THEN 15 ELSE 14 END ELSE ',v[96],'13] THEN 13 ELSE 12 ',v[98],'10] THEN ',v[96],'11] THEN 11 ELSE 10 END ELSE ',v[96],'9] THEN 9 ELSE 8 END ',v[98],'4',v[97],'6] THEN ',v[96],'7] THEN 7 ELSE 6 END ELSE ',v[96],'5] THEN 5 ELSE 4 ',v[98],'2] THEN ',v[96],'3] THEN 3 ',v[99],'END END END
-ELSE ',v[100],v[96],v[101])),' END) END AS slot,
+ELSE ',v[94]),'sm_numbers, sm_number),',if(v[80],concat(' sm_ranges + ',v[45],','),''),'
+CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[99],v[100],if(((if(v[6],v[39],1000)-1)<=9),concat('
+',v[95],'5',v[96],'7',v[96],'8] THEN ',v[95],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[95],'6] THEN 6 ELSE 5 ',v[97],'2',v[96],'3] THEN ',v[95],'4] THEN 4 ELSE 3 END ',v[98],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[95],'16',v[96],'24',v[96],'28',v[96],'30] THEN ',v[95],'31] THEN 31 ELSE 30 END ELSE ',v[95],'29] THEN 29 ELSE 28 ',v[97],'26] THEN ',v[95],'27] THEN 27 ELSE 26 END ELSE ',v[95],'25] THEN 25 ELSE 24 END ',v[97],'20',v[96],'22] THEN ',v[95],'23] THEN 23 ELSE 22 END ELSE ',v[95],'21] THEN 21 ELSE 20 ',v[97],'18] THEN ',v[95],'19] THEN 19 ELSE 18 END ELSE ',v[95],'17] THEN 17 ELSE 16 END END ',v[97],'8',v[96],'12',v[96],'14] THEN ',v[95],'15] THEN 15 ELSE 14 END ELSE ',v[95],'13] THEN 13 ELSE 12 ',v[97],'10] THEN ',v[95],'11] THEN 11 ELSE 10 END ELSE ',v[95],'9] THEN 9 ELSE 8 END ',v[97],'4',v[96],'6] THEN ',v[95],'7] THEN 7 ELSE 6 END ELSE ',v[95],'5] THEN 5 ELSE 4 ',v[97],'2] THEN ',v[95],'3] THEN 3 ',v[98],'END END END
+ELSE ',v[99],v[95],v[100])),' END) END AS slot,
 ','UNION ALL SELECT CASE WHEN sm_text IS NULL ','sm_texts, sm_text),
-CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[78],'sm_text) AS DOUBLE) '),'END),
+CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[77],'sm_text) AS DOUBLE) '),'END),
 CASE WHEN sm_ranges > 0 THEN 1 + ',')
 WHEN sm_ranges > 0 ','sm_name || '', such as "'' || sm_text
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[92]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',v[102],v[103],v[104],((v[6] AND (v[52] AND v[53])) AND (NOT v[104])),list_aggr(v[94][3],'string_agg',''),list_aggr(v[94][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[93]],'string_agg',''),v[105],[[concat(x1[1],x2,v[105],x2) for x2 in x1[2]] for x1 in [row('
-AND c1.',v[92]),row('
-AND c2.',v[93])]],list_aggr([concat(', ',x1) for x1 in v[92]],'string_agg',''),'> 0 AND all_reference_n > ','(reference_n) / nullif(second_mass, 0), ','mod(greatest(bins - 1, 1), 2) ',list_aggr(v[103][3],'string_agg',''),'+ root * root) + exp(-',v[106],range(0,len(v[106]),greatest(4,1)),(len(v[10])>0),(if(v[4],[],[concat(if(v[5],'sm_result.period','period'),' NULLS LAST')])||[v[58]])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[91]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',v[101],v[102],v[103],((v[6] AND (v[51] AND v[52])) AND (NOT v[103])),list_aggr(v[93][3],'string_agg',''),list_aggr(v[93][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[92]],'string_agg',''),v[104],[[concat(x1[1],x2,v[104],x2) for x2 in x1[2]] for x1 in [row('
+AND c1.',v[91]),row('
+AND c2.',v[92])]],list_aggr([concat(', ',x1) for x1 in v[91]],'string_agg',''),'> 0 AND all_reference_n > ','(reference_n) / nullif(second_mass, 0), ','mod(greatest(bins - 1, 1), 2) ',list_aggr(v[102][3],'string_agg',''),'+ root * root) + exp(-',v[105],range(0,len(v[105]),greatest(4,1)),(len(v[10])>0),(if(v[4],[],[concat(if(v[5],'sm_result.period','period'),' NULLS LAST')])||[v[57]])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
 ') for x2,i2 in x1[2]] for x1 in [row('" AS sm_g',v[6]),row('" AS sm_x',v[10]),row('" AS sm_g',v[5])]],replace(("period"::TEXT),'"','""'),v[17],v[18],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
 row(',v[19]),row(',
 ','(',v[19])]],'sm_feature, feature, ','
@@ -6620,7 +6614,7 @@ SELECT sm_feature, ',(len(flatten([if((x1[2]='special'),[row(x1[1],x1[2],x1[3])]
 THEN CAST(CAST(',v[21],concat('AS REAL',v[21]),v[22],'AS MATERIALIZED (',v[23],v[24],[row(x1[1],x1[2],x1[3],x1[4],x1[5]) for x1 in v[16]],v[25],concat('abs(',v[25],')) >= 9.7453140114e288 THEN ',v[25],')
 ELSE ',v[25],') * '),if((v[24]>40),'4398046511105',if((v[11]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',',
 CAST(count(sm_bad) AS DOUBLE) AS n
-FROM ','END, CAST(''NaN'' AS DOUBLE)) AS ','
+FROM ','
 FROM sm_reference
 CROSS JOIN (FROM ','
 WHERE sm_bad IS NOT NULL GROUP BY ',(try_cast(floor(v[11]/16) AS INT8)+2),v[26],(NOT v[26]),(NOT v[23]),v[27],'AS DOUBLE)) OR isinf(CAST(','AS (
@@ -6684,19 +6678,19 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[70],[v[91],row('code',v[92])],[v[91]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[95],'coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[99],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[101],v[102],list_aggr([concat(', ',x2) for x2 in if(v[70],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[103]],'string_agg',''),'),
-',if(v[105],concat('sm_counts_bins_masses AS (
-SELECT b.*, sm_parts, low ',v[106],v[107],')',if(v[70],' AND code IS NULL',''),' AS ordinary
-FROM sm_counts_bins_buckets AS b ',v[108],'b.sm_feature
+max(sm_number) AS high',v[94],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[98],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[100],v[101],list_aggr([concat(', ',x2) for x2 in if(v[70],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[102]],'string_agg',''),'),
+',if(v[104],concat('sm_counts_bins_masses AS (
+SELECT b.*, sm_parts, low ',v[105],v[106],')',if(v[70],' AND code IS NULL',''),' AS ordinary
+FROM sm_counts_bins_buckets AS b ',v[107],'b.sm_feature
 ),
-sm_counts_bins_offsets ',v[112],'ordinary ORDER BY low ',v[113],v[111],', ordinary) AS all_n
+sm_counts_bins_offsets ',v[111],'ordinary ORDER BY low ',v[112],v[110],', ordinary) AS all_n
 FROM sm_counts_bins_masses
 ),
-sm_counts_bins_marked ',v[109],'ordinary AND low < high
-AND ',v[116],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[116],'THEN ',v[114],v[117],'sm_parts - 1) END AS inside
+sm_counts_bins_marked ',v[108],'ordinary AND low < high
+AND ',v[115],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[115],'THEN ',v[113],v[116],'sm_parts - 1) END AS inside
 FROM sm_counts_bins_offsets
 ),
 sm_counts_bins_crossed ',v[52],'unnest(list(few), max_depth := 2) FROM (SELECT sm_feature, sm_bucket FROM sm_counts_bins_marked WHERE reopen) AS few
@@ -6706,106 +6700,106 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[95],'coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[99],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+c.sm_feature',v[94],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[98],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[70],concat(v[92],' IS NULL THEN CASE WHEN ',v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END END'),concat(v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END')),v[100],v[118]) for x1,i1 in v[103]],'string_agg',''),'),
+SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[70],concat(v[92],' IS NULL THEN CASE WHEN ',v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END END'),concat(v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END')),v[99],v[117]) for x1,i1 in v[102]],'string_agg',''),'),
 '),'')),''),'sm_counts_bins_runs AS (
 SELECT CAST(NULL AS INTEGER) AS code, CAST(NULL AS DOUBLE) AS low, CAST(NULL AS DOUBLE) AS high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[80],v[105],v[80]),concat(v[119],v[120],v[121],v[122],v[123],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[121],'inside, CASE WHEN inside IS NULL THEN low END
-',v[119],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
+',if(if(v[80],v[104],v[80]),concat(v[118],v[119],v[120],v[121],v[122],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[120],'inside, CASE WHEN inside IS NULL THEN low END
+',v[118],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
 '),if(v[80],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[80],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[95],'CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+c.sm_feature',v[94],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[98],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[101],v[118]) for x1,i1 in v[103]],'string_agg',''),'    )
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[97],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[100],v[117]) for x1,i1 in v[102]],'string_agg',''),'    )
 '),''),'),
 sm_counts_bins_kinds AS (
 SELECT r.sm_feature, sm_parts, value, high, ',if(v[76],'coalesce(sm_codes[code], ',''),'CASE WHEN isfinite(low) OR isinf(low) THEN low END',if(v[76],')',''),' AS low,
 n AS n,
-CASE ',if(v[70],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[124],'''special''
-'),''),'WHEN value ',v[124],'''category''
-WHEN low ',v[106],v[107],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[60],',
+CASE ',if(v[70],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[123],'''special''
+'),''),'WHEN value ',v[123],'''category''
+WHEN low ',v[105],v[106],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[60],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_counts_bins_runs AS r ',v[108],'r.sm_feature
+FROM sm_counts_bins_runs AS r ',v[107],'r.sm_feature
 ),
-sm_counts_bins_ranked ',v[112],'kind ORDER BY low, n DESC
-',v[113],v[125],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[125],'<= ',v[126],' AS few_values',if(v[60],concat(',
-nth_value(n, ',(v[4]+1),v[125],'AS largest_pooled'),''),'
+sm_counts_bins_ranked ',v[111],'kind ORDER BY low, n DESC
+',v[112],v[124],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[124],'<= ',v[125],' AS few_values',if(v[60],concat(',
+nth_value(n, ',(v[4]+1),v[124],'AS largest_pooled'),''),'
 FROM sm_counts_bins_kinds
 ),
-sm_counts_bins_',if(v[60],'grouped','pooled'),' AS (',v[68],if(v[60],concat(v[129],'''other'' ELSE kind END AS kind,
-',v[129],'NULL ELSE value END AS value,
-count',v[130],'1 END) AS numerals,
-count(',v[128],'looks = ''word'' THEN 1 END) AS words,
-min',v[130],'value END) AS numeral,
-CASE WHEN count(',v[128],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[129],'n END) > max(all_n) THEN 1 END AS telling,
+sm_counts_bins_',if(v[60],'grouped','pooled'),' AS (',v[68],if(v[60],concat(v[128],'''other'' ELSE kind END AS kind,
+',v[128],'NULL ELSE value END AS value,
+count',v[129],'1 END) AS numerals,
+count(',v[127],'looks = ''word'' THEN 1 END) AS words,
+min',v[129],'value END) AS numeral,
+CASE WHEN count(',v[127],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[128],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
-'),if(v[104],concat('min(CASE WHEN abs(low) < ',v[53],') THEN low END) AS finite_low,
+'),if(v[103],concat('min(CASE WHEN abs(low) < ',v[53],') THEN low END) AS finite_low,
 max(CASE WHEN abs(high) < ',v[53],') THEN high END) AS finite_high,
-'),''),v[122],v[123],'sm_counts_bins_ranked
-GROUP BY 1, 2, 3, ',v[127],'special'' OR few_values THEN low END,
-',v[131],'least(greatest(floor(',v[126],' ',v[117],v[126],' - 1) END
+'),''),v[121],v[122],'sm_counts_bins_ranked
+GROUP BY 1, 2, 3, ',v[126],'special'' OR few_values THEN low END,
+',v[130],'least(greatest(floor(',v[125],' ',v[116],v[125],' - 1) END
 ),
-',if(v[60],concat('sm_counts_bins_suspected ',v[109],'CASE WHEN sum(numerals',v[111],') > 20 AND sum(words',v[111],') = 0
-AND max(telling',v[111],') = 1 THEN min(numeral',v[111],') END AS suspect
+',if(v[60],concat('sm_counts_bins_suspected ',v[108],'CASE WHEN sum(numerals',v[110],') > 20 AND sum(words',v[110],') = 0
+AND max(telling',v[110],') = 1 THEN min(numeral',v[110],') END AS suspect
 FROM sm_counts_bins_grouped
 ),
 sm_counts_bins_pooled AS (
-SELECT s.* FROM sm_counts_bins_suspected AS s ',v[108],'s.sm_feature
+SELECT s.* FROM sm_counts_bins_suspected AS s ',v[107],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL
 ',v[54],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
 '),''),'sm_counts_bins_',if(v[60],'neighbours','gaps'),' AS (
-SELECT b.*, sm_parts, sm_single, lag(high',v[110],'b.sm_feature, kind ORDER BY low) AS below,
-count(*',v[110],'b.sm_feature, kind) = 1 AS alone
-FROM sm_counts_bins_pooled AS b ',v[108],'b.sm_feature
+SELECT b.*, sm_parts, sm_single, lag(high',v[109],'b.sm_feature, kind ORDER BY low) AS below,
+count(*',v[109],'b.sm_feature, kind) = 1 AS alone
+FROM sm_counts_bins_pooled AS b ',v[107],'b.sm_feature
 ),
 ',if(v[60],concat('sm_counts_bins_gaps AS (',v[68],'kind, value, sm_parts, sm_single, alone, n',list_aggr([concat(',
-',v[71],'abs(',x1,v[72],'CAST(',x1,' AS REAL) AS VARCHAR',v[73],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[104],['finite_low','finite_high'],[]))],'string_agg',''),'
+',v[71],'abs(',x1,v[72],'CAST(',x1,' AS REAL) AS VARCHAR',v[73],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[103],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_counts_bins_neighbours
 ),
-'),''),'sm_counts_bins_starts AS (',v[68],v[132],'''category'' ELSE kind END AS kind,
-',v[132],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_counts_bins_starts AS (',v[68],v[131],'''category'' ELSE kind END AS kind,
+',v[131],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[104],concat('WHEN i = 1 ',v[133],v[134],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[135],'))
-WHEN abs(',v[137],'- ',v[135],')))
-<= ',v[134],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[137],'ELSE ',v[135]),concat('WHEN below IS NULL ',v[133],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[103],concat('WHEN i = 1 ',v[132],v[133],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[134],'))
+WHEN abs(',v[136],'- ',v[134],')))
+<= ',v[133],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[136],'ELSE ',v[134]),concat('WHEN below IS NULL ',v[132],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[138],') < 0
-THEN floor((below + low) / 2 * ',v[136],'-',v[138],')) + 0.501)
-/ ',v[136],'-',v[138],'))
-ELSE floor((below + low) / 2 / ',v[136],v[138],')) + 0.501)
-* ',v[136],v[138])),')) END END AS number,
+WHEN ',v[137],') < 0
+THEN floor((below + low) / 2 * ',v[135],'-',v[137],')) + 0.501)
+/ ',v[135],'-',v[137],'))
+ELSE floor((below + low) / 2 / ',v[135],v[137],')) + 0.501)
+* ',v[135],v[137])),')) END END AS number,
 0 AS sm_added, n
-FROM sm_counts_bins_gaps',if(v[104],concat(' ',v[139],v[78],') AS numbers (i)) AS parts'),''),'
-WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[104],concat(' AND (i = 1 OR (',v[140],'i <= sm_parts AND finite_low < finite_high))'),''),'
-',if(v[67],concat('UNION ALL',v[68],'kind, ',v[127],'special'' THEN value END,
-',if(v[60],concat(v[127],'special'' AND sm_single AND abs(number',v[72],'CAST(number AS REAL) AS VARCHAR',v[73],'number END, 0, 0
+FROM sm_counts_bins_gaps',if(v[103],concat(' ',v[138],v[78],') AS numbers (i)) AS parts'),''),'
+WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[103],concat(' AND (i = 1 OR (',v[139],'i <= sm_parts AND finite_low < finite_high))'),''),'
+',if(v[67],concat('UNION ALL',v[68],'kind, ',v[126],'special'' THEN value END,
+',if(v[60],concat(v[126],'special'' AND sm_single AND abs(number',v[72],'CAST(number AS REAL) AS VARCHAR',v[73],'number END, 0, 0
 '),'number, 0, 0
 '),'FROM sm_counts_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[68],v[141],'1, 0
-FROM sm_counts_bins_plans ',v[142],'sm_counts_bins_distinct AS (
-SELECT ',v[143],'min(value) AS value, min(sm_added) AS sm_added, ',v[123],'sm_counts_bins_starts AS s ',v[108],'s.sm_feature
-GROUP BY ',v[143],'CASE WHEN sm_worded THEN value END',v[144],v[68],'kind, value, sm_type ',v[145],', n,
-',v[131],'nullif(number, -',v[53],')) END AS lower,
-',v[131],'lead(number',v[111],', kind ORDER BY number) END AS upper',v[146],v[147],'other'' THEN 3 WHEN ''special',v[148],'END,
-number NULLS LAST, value) AS bin',v[146],v[149],'END,
-',v[131],'number END',v[150],'sm_counts_bins_distinct
+'),''),'UNION ALL',v[68],v[140],'1, 0
+FROM sm_counts_bins_plans ',v[141],'sm_counts_bins_distinct AS (
+SELECT ',v[142],'min(value) AS value, min(sm_added) AS sm_added, ',v[122],'sm_counts_bins_starts AS s ',v[107],'s.sm_feature
+GROUP BY ',v[142],'CASE WHEN sm_worded THEN value END',v[143],v[68],'kind, value, sm_type ',v[144],', n,
+',v[130],'nullif(number, -',v[53],')) END AS lower,
+',v[130],'lead(number',v[110],', kind ORDER BY number) END AS upper',v[145],v[146],'other'' THEN 3 WHEN ''special',v[147],'END,
+number NULLS LAST, value) AS bin',v[145],v[148],'END,
+',v[130],'number END',v[149],'sm_counts_bins_distinct
 ),
 '),concat('sm_counts_bins_stored AS (
 SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
@@ -6818,94 +6812,94 @@ THEN ''was fitted on the expression '' || s.expression || ''. Give it again amon
 WHEN sm_type = ''text'' AND s.kind = ''category'' AND regexp_matches(typeof(s.value), ''INT$|INTEGER$|FLOAT$|DOUBLE$|^DECIMAL'') AND coalesce(s.type, ''text'') = ''text''
 THEN ''has its categories as numbers, such as '' || s.value || '', which loses leading zeros. Load the column value as text.'' END AS problem
 FROM sm_counts_source_features AS f
-LEFT JOIN (FROM "sm binning" ',v[119],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
+LEFT JOIN (FROM "sm binning" ',v[118],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
 sm_counts_bins_compared AS (',v[68],'feature, bin, kind, value, type, problem, 
-',v[131],'CASE WHEN lag',v[152],'NULL
+',v[130],'CASE WHEN lag',v[151],'NULL
 THEN nullif(lower, -',v[53],')) ELSE coalesce(lower, ',v[53],')) END END AS lower,
-',v[131],'CASE WHEN lead',v[152],'NULL
+',v[130],'CASE WHEN lead',v[151],'NULL
 THEN nullif(upper, ',v[53],')) ELSE coalesce(upper, ',v[53],')) END END AS upper,
-lag(coalesce(upper, ',v[53],'))',v[111],v[151],'AS below,
-lead',v[152],'NULL AS is_last,
-count(*',v[111],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+lag(coalesce(upper, ',v[53],'))',v[110],v[150],'AS below,
+lead',v[151],'NULL AS is_last,
+count(*',v[110],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_counts_bins_stored
 ),
-sm_counts_bins_offered AS (',v[68],'feature',v[153],'type, 0 AS sm_added, CASE
-WHEN problem ',v[124],'problem
+sm_counts_bins_offered AS (',v[68],'feature',v[152],'type, 0 AS sm_added, CASE
+WHEN problem ',v[123],'problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[149],'END IS NULL
+WHEN ',v[148],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[140],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+WHEN ',v[139],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
 THEN ''breaks at bin '' || CAST(bin AS VARCHAR) || ''. Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[140],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[139],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_counts_bins_compared
-UNION ALL',v[68],'feature, 1000000 + i, ',v[141],'NULL, NULL, 1, NULL
-FROM sm_counts_source_features ',v[142],'sm_counts_bins_needed ',v[109],'min(sm_added',v[111],', kind) AS sm_lacking, min(problem',v[111],') AS sm_problem,
-max(type',v[111],') AS sm_stored_type
-FROM sm_counts_bins_offered',v[144],v[68],'bin, kind, lower, upper, value, sm_stored_type ',v[145],v[146],v[149],'END,
-lower NULLS FIRST',v[150],'sm_counts_bins_needed
+UNION ALL',v[68],'feature, 1000000 + i, ',v[140],'NULL, NULL, 1, NULL
+FROM sm_counts_source_features ',v[141],'sm_counts_bins_needed ',v[108],'min(sm_added',v[110],', kind) AS sm_lacking, min(problem',v[110],') AS sm_problem,
+max(type',v[110],') AS sm_stored_type
+FROM sm_counts_bins_offered',v[143],v[68],'bin, kind, lower, upper, value, sm_stored_type ',v[144],v[145],v[148],'END,
+lower NULLS FIRST',v[149],'sm_counts_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
 ',v[54],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-')),'sm_counts_tallies1_typed',v[155],v[156],v[157],v[158],v[159],v[160],v[161],'
-FROM ',v[163],'),
-',if(v[154],concat('sm_counts_tallies1_typed ',v[109],v[164],'sm_counts_tallies1_typed_meant
+')),'sm_counts_tallies1_typed',v[154],v[155],v[156],v[157],v[158],v[159],v[160],'
+FROM ',v[162],'),
+',if(v[153],concat('sm_counts_tallies1_typed ',v[108],v[163],'sm_counts_tallies1_typed_meant
 ),
-'),''),'sm_counts_tallies1_lookups ',v[165],v[166],'
-FROM sm_counts_tallies1_typed ',v[167],if(v[80],concat('sm_counts_tallies1_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[168],v[171],v[102],v[94],v[172],'p.*, CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+'),''),'sm_counts_tallies1_lookups ',v[164],v[165],'
+FROM sm_counts_tallies1_typed ',v[166],if(v[80],concat('sm_counts_tallies1_words AS (
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[167],v[170],v[101],v[93],v[171],v[172],v[173],v[174],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
 ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[101],v[171],v[118]) for x1,i1 in v[103]],'string_agg',''),'),
+CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[100],v[170],v[117]) for x1,i1 in v[102]],'string_agg',''),'),
 '),''),'sm_counts_tallies1 AS (
-',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[173],v[174],v[176],v[177],v[178],v[179],v[182],v[183],v[171],v[102],v[94],v[172],'p.*, coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END, CAST(''NaN'' AS DOUBLE)) AS sm_number
+',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[175],v[176],v[178],v[179],v[180],v[181],v[184],v[185],v[170],v[101],v[93],v[171],v[172],v[173],v[174],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[101],v[171],v[118]) for x1,i1 in v[103]],'string_agg','')),''),if(v[80],concat(v[184],v[174],v[176],v[185],v[186],v[187],'END) < 9e15
-THEN ',v[175],'sm_numbers, ',v[186],v[187],v[188],v[180],'CASE WHEN ',v[186],v[187],'END >= sm_edges[',v[181],v[189],v[54],v[190],v[191],v[120],v[123],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
+CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[100],v[170],v[117]) for x1,i1 in v[102]],'string_agg','')),''),if(v[80],concat(v[186],v[176],v[178],v[187],v[188],v[189],'END) < 9e15
+THEN ',v[177],'sm_numbers, ',v[188],v[189],v[190],v[182],'CASE WHEN ',v[188],v[189],'END >= sm_edges[',v[183],v[191],v[54],v[192],v[193],v[119],v[122],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 sm_counts_totals1 AS (
-SELECT ',v[191],v[192],v[93],v[193],v[194],'(1 - sm_bad)), 0) AS n_q
-FROM sm_rows',list_aggr(v[196][1],'string_agg',''),'
+SELECT ',v[193],v[194],v[93],v[171],'n',v[93],v[195],v[171],'n_q
+FROM sm_rows',list_aggr(v[197][1],'string_agg',''),'
 ),
-',if(v[198],'',concat('sm_counts_tallies2_typed',v[155],v[156],v[157],v[158],v[159],v[160],v[161],'
-FROM sm_counts_bins AS b JOIN sm_counts_reference_features ',v[162],'),
-',if(v[154],concat('sm_counts_tallies2_typed ',v[109],v[164],'sm_counts_tallies2_typed_meant
+',if(v[199],'',concat('sm_counts_tallies2_typed',v[154],v[155],v[156],v[157],v[158],v[159],v[160],'
+FROM sm_counts_bins AS b JOIN sm_counts_reference_features ',v[161],'),
+',if(v[153],concat('sm_counts_tallies2_typed ',v[108],v[163],'sm_counts_tallies2_typed_meant
 ),
-'),''),'sm_counts_tallies2_lookups ',v[165],v[166],'
-FROM sm_counts_tallies2_typed ',v[167],if(v[80],concat('sm_counts_tallies2_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[168],v[199],v[102],v[94],v[200],'p.*, CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+'),''),'sm_counts_tallies2_lookups ',v[164],v[165],'
+FROM sm_counts_tallies2_typed ',v[166],if(v[80],concat('sm_counts_tallies2_words AS (
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[167],v[200],v[101],v[93],v[171],v[172],v[201],v[174],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
 THEN nullif(regexp_replace(regexp_replace(CAST(sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
 ',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN regexp_replace(CAST(make_timestamp(CAST(floor(CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END) AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[98],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[101],v[199],v[118]) for x1,i1 in v[103]],'string_agg',''),'),
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[97],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[100],v[200],v[117]) for x1,i1 in v[102]],'string_agg',''),'),
 '),''),'sm_counts_tallies2 AS (
-',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[173],v[174],v[176],v[177],v[178],v[179],v[182],v[183],v[199],v[102],v[94],v[200],'p.*, coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[99],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[101],v[199],v[118]) for x1,i1 in v[103]],'string_agg','')),''),if(v[80],concat(v[184],v[174],v[176],v[185],v[186],v[187],'END) < 9e15
-THEN ',v[175],'sm_numbers, ',v[186],v[187],v[188],v[180],'CASE WHEN ',v[186],v[187],'END >= sm_edges[',v[181],v[189],v[54],v[190],v[201],v[120],v[123],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
+',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[175],v[176],v[178],v[179],v[180],v[181],v[184],v[185],v[200],v[101],v[93],v[171],v[172],v[201],v[174],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[98],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[100],v[200],v[117]) for x1,i1 in v[102]],'string_agg','')),''),if(v[80],concat(v[186],v[176],v[178],v[187],v[188],v[189],'END) < 9e15
+THEN ',v[177],'sm_numbers, ',v[188],v[189],v[190],v[182],'CASE WHEN ',v[188],v[189],'END >= sm_edges[',v[183],v[191],v[54],v[192],v[202],v[119],v[122],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 ')),'sm_counts_totals2 AS (
-SELECT ',v[201],v[192],v[93],v[193],v[194],'(1 - sm_bad)), 0) AS n_q
-FROM sm_reference',list_aggr(v[196][2],'string_agg',''),'
+SELECT ',v[202],v[194],v[93],v[171],'n',v[93],v[195],v[171],'n_q
+FROM sm_reference',list_aggr(v[197][2],'string_agg',''),'
 ),
 sm_counts_joined AS (
-SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[169]],'string_agg',''),'b.',v[65],'expression, b.slot',v[153],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[14] AND v[42]),' sm_merged,',''),'
+SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[168]],'string_agg',''),'b.',v[65],'expression, b.slot',v[152],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[14] AND v[42]),' sm_merged,',''),'
 coalesce(c1.n, 0) AS n, coalesce(t1.n, 0) AS all_n,
 coalesce(t1.n_q, 0) AS all_n_q,
-coalesce(',if(v[198],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
+coalesce(',if(v[199],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
 coalesce(t2.n_q, 0) AS all_reference_n_q,
 t1.excluded
-FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[163],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[203][1],'string_agg',''),'
-LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[197],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'t2.',x1,v[202],x1) for x1,i1 in v[170]],'string_agg',''),'
-',if(v[198],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[203][2],'string_agg',''),'
+FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[162],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[204][1],'string_agg',''),'
+LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[198],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'t2.',x1,v[203],x1) for x1,i1 in v[169]],'string_agg',''),'
+',if(v[199],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[204][2],'string_agg',''),'
 ')),'),
-sm_counts_summed ',v[109],'sum(n + reference_n',v[111],v[204],') AS sm_seen
+sm_counts_summed ',v[108],'sum(n + reference_n',v[110],v[205],') AS sm_seen
 FROM sm_counts_joined
 ),
 sm_counts AS (
@@ -6914,69 +6908,69 @@ WHERE CASE WHEN NOT coalesce(abs(sm_seen - all_n - all_reference_n) <= sm_seen *
 ',v[54],'''the source changed between two reads (a count became '' || CAST(sm_seen AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = 0
 ),
-sm_parts_masses ',v[112],'bin',v[204],') AS first_mass,
-sum(reference_n',v[111],', bin',v[204],') AS second_mass
+sm_parts_masses ',v[111],'bin',v[205],') AS first_mass,
+sum(reference_n',v[110],', bin',v[205],') AS second_mass
 FROM sm_counts
 ),
 sm_parts_shares AS (
 SELECT *,
 CASE WHEN first_mass = 0 AND second_mass > 0 AND all_n > 0
-THEN least(CAST(''',v[6],''' AS DOUBLE) / ',v[205],'), second_mass / all_reference_n / 2)
-ELSE (first_mass',v[115],'END AS first_whole,
-CASE WHEN second_mass = 0 AND first_mass ',v[206],'0
-THEN least(CAST(''',v[6],''' AS DOUBLE) / ',v[207],'), first_mass / all_n / 2)
+THEN least(CAST(''',v[6],''' AS DOUBLE) / ',v[206],'), second_mass / all_reference_n / 2)
+ELSE (first_mass',v[114],'END AS first_whole,
+CASE WHEN second_mass = 0 AND first_mass ',v[207],'0
+THEN least(CAST(''',v[6],''' AS DOUBLE) / ',v[208],'), first_mass / all_n / 2)
 ELSE (second_mass) / nullif(all_reference_n, 0) END AS second_whole,
-all_n ',v[206],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
+all_n ',v[207],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
 FROM sm_parts_masses
 ),
 sm_parts_ratios AS (
 SELECT *,
-first_whole * coalesce((n) / nullif(first_mass, 0), ',v[208],'0) AS first_share,
-second_whole * coalesce(',v[208],'(n) / nullif(first_mass, 0), 0) AS second_share,
+first_whole * coalesce((n) / nullif(first_mass, 0), ',v[209],'0) AS first_share,
+second_whole * coalesce(',v[209],'(n) / nullif(first_mass, 0), 0) AS second_share,
 ln(nullif(first_whole, 0) / nullif(second_whole, 0)) AS log_ratio
 FROM sm_parts_shares
 ),
-sm_parts ',v[109],'CASE WHEN all_n ',v[206],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
+sm_parts ',v[108],'CASE WHEN all_n ',v[207],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
 FROM sm_parts_ratios
 ),
 sm_sums AS (
-SELECT ',v[191],v[65],'sum(part) AS divergence, count(DISTINCT CASE WHEN n + reference_n > 0 THEN bin END) AS bins,
+SELECT ',v[193],v[65],'sum(part) AS divergence, count(DISTINCT CASE WHEN n + reference_n > 0 THEN bin END) AS bins,
 max(all_n) AS first_total, max(all_reference_n) AS second_total, max(excluded) AS excluded,
-max(1 / (1 / nullif',v[205],', 0)
-+ 1 / nullif',v[207],', 0))) AS information,
-(sum(',v[127],'missing'' THEN n + reference_n ELSE 0 END)) / nullif(max(all_n + all_reference_n), 0) AS missing_rate
+max(1 / (1 / nullif',v[206],', 0)
++ 1 / nullif',v[208],', 0))) AS information,
+(sum(',v[126],'missing'' THEN n + reference_n ELSE 0 END)) / nullif(max(all_n + all_reference_n), 0) AS missing_rate
 FROM sm_parts
-GROUP BY ',v[191],'sm_feature, feature
+GROUP BY ',v[193],'sm_feature, feature
 ),
-sm_tested_terms ',v[109],'sqrt(abs(divergence * information)) AS root
+sm_tested_terms ',v[108],'sqrt(abs(divergence * information)) AS root
 FROM sm_sums CROSS JOIN unnest(generate_series(0, CAST(floor(greatest(bins - 1, 1) / 2e0) AS INTEGER))) AS counted (i)
 ),
-sm_tested_logs ',v[109],'sum(CASE WHEN i = 0 THEN ',v[209],'* (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
-ELSE 2 * ln(greatest(root, 1e-100)) - ln(CAST(2 * i + ',v[209],'AS DOUBLE)) END)
-OVER (',v[210],if((len(v[195])>0),' ',''),'ORDER BY i) AS tail_log
+sm_tested_logs ',v[108],'sum(CASE WHEN i = 0 THEN ',v[210],'* (ln(greatest(root, 1e-100)) - 0.22579135264472744e0) - root * root / 2
+ELSE 2 * ln(greatest(root, 1e-100)) - ln(CAST(2 * i + ',v[210],'AS DOUBLE)) END)
+OVER (',v[211],if((len(v[196])>0),' ',''),'ORDER BY i) AS tail_log
 FROM sm_tested_terms
 ),
-sm_tested ',v[109],'CASE WHEN root ',v[124],'least(1,
-sum(CASE WHEN 2 * i + 2 <= greatest(bins - 1, 1) AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[195])>1),'
-',''),' OVER (',v[210],')
-+ 2 * ',v[209],'* CASE WHEN root > 37 THEN 0 WHEN root < -37 THEN 1 ELSE (1 - sign(root)) / 2 + sign(root) * (
+sm_tested ',v[108],'CASE WHEN root ',v[123],'least(1,
+sum(CASE WHEN 2 * i + 2 <= greatest(bins - 1, 1) AND tail_log > -700 THEN exp(tail_log) ELSE 0 END)',if((len(v[196])>1),'
+',''),' OVER (',v[211],')
++ 2 * ',v[210],'* CASE WHEN root > 37 THEN 0 WHEN root < -37 THEN 1 ELSE (1 - sign(root)) / 2 + sign(root) * (
 CAST(CASE WHEN abs(root) < 7.4 THEN 1 ELSE 0 END AS DOUBLE) / (1 + exp(7.404804896930611e0 * abs(root)))
 + 0.2700948948471318e0 * abs(root) * exp(-root * root / 2) * (
-exp(-0.09e0) / (0.18e0 ',v[211],'0.81e0) / (1.62e0 ',v[211],'2.25e0) / (4.5e0 + root * root)
-+ exp(-4.41e0) / (8.82e0 ',v[211],'7.29e0) / (14.58e0 ',v[211],'10.89e0) / (21.78e0 + root * root)
-+ exp(-15.21e0) / (30.42e0 ',v[211],'20.25e0) / (40.5e0 ',v[211],'26.01e0) / (52.02e0 + root * root))) END
+exp(-0.09e0) / (0.18e0 ',v[212],'0.81e0) / (1.62e0 ',v[212],'2.25e0) / (4.5e0 + root * root)
++ exp(-4.41e0) / (8.82e0 ',v[212],'7.29e0) / (14.58e0 ',v[212],'10.89e0) / (21.78e0 + root * root)
++ exp(-15.21e0) / (30.42e0 ',v[212],'20.25e0) / (40.5e0 ',v[212],'26.01e0) / (52.02e0 + root * root))) END
 ) END AS p_value FROM sm_tested_logs
 ),
-sm_result ',v[109],'divergence AS psi, second_total AS reference_n, first_total AS n,
+sm_result ',v[108],'divergence AS psi, second_total AS reference_n, first_total AS n,
 CASE WHEN divergence < 0.1 THEN ''stable'' WHEN divergence < 0.25 THEN ''moderate'' WHEN divergence >= 0.25 THEN ''major'' END AS shift,
 CASE WHEN first_total = 0 OR second_total = 0 THEN ''no rows'' END AS note
 FROM sm_tested WHERE i = 0
 )
-SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[212],lower(x1)),'_group','')),'"','""'),'",
-') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if((x2='excluded'),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[213])),'',',
-')) for x1,i1 in [v[212][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[213]]],'string_agg',''),'
+SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[213],lower(x1)),'_group','')),'"','""'),'",
+') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if((x2='excluded'),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[214])),'',',
+')) for x1,i1 in [v[213][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[214]]],'string_agg',''),'
 FROM sm_result
-',if((len(if(v[214],v[19],v[215]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(if(if(v[214],v[214],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[215]],'string_agg',''),'
+',if((len(if(v[215],v[19],v[216]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(if(if(v[215],v[215],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[216]],'string_agg',''),'
 '),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],try_cast(v[2] AS INT8),'sqlmetrics: max_categories is ',try_cast("zero_count"::TEXT AS DOUBLE),'sqlmetrics: zero_count is ',v[3],'. Give it in quotes, as text.',v[4],(v[4] ISNULL),v[5],(NOT v[6]),v[7],v[8],'sqlmetrics: without a connection the ',v[9],v[10],v[11],v[12],((v[12]<0) OR (v[12]>2000)),'sqlmetrics: by names ',' columns. Give from 0 to 2,000 in one call.','sqlmetrics: by names a column twice: ','. Give each once.',v[13],((v[13]<0) OR (v[13]>2000)),'. Give a whole number from 1 to 1,000.',v[14],v[15],v[16],v[17],v[18],v[19],(NOT v[19]),(len(list_filter(v[17],lambda x1,i1:(list_position(v[17],v[17][i1])=i1)))<v[18]),(NOT list_has(v[17],'unknown_while_parsing')),'", which is not among the features. Correct it or leave it out.',v[20],v[21],v[22],(v[22]='monotone'),v[23],v[24],'MATERIALIZED (
 SELECT
 ',v[25],list_aggr(v[25][2],'string_agg',''),if(v[5],'',concat(if(v[6],concat('"',v[26],'"'),concat('CAST(date_trunc(''',if((v[9]='week'),'week',concat(v[9])),''', CASE WHEN typeof("',v[26],'") LIKE ''%ZONE''
@@ -7004,69 +6998,70 @@ FROM (SELECT unnest([',v[34],list_aggr(v[35][1],'string_agg',''),']) AS f FROM (
 '),(len(v[21])>0),v[37],'
 FROM sm_counts_reference_features AS f',v[38],v[39],v[40],v[41],concat('abs(number',v[40],'number ',v[42],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[43],v[44],v[45],v[46],(len(v[46])>0),'WHEN regexp_full_match(typeof(sm_x','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[47],v[48],v[49],row('sm_bucket',concat('CASE WHEN ',v[48],v[49],' - (',v[47],') * ',v[49],' - ',v[47],')) END')),if(v[43],concat('coalesce(',v[50],', ',v[51],')'),v[50]),v[52],v[53],concat(v[53],'sm_weight, sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[54],concat(' END, CAST(''NaN'' ',concat('AS DOUBLE)) AS sm_number',v[54])),v[55],concat('sm_worded) AS p
-) AS c',v[55]),'c.sm_feature',[v[46][if(x1<0,x1,x1+1):if((x1+v[56])<0,(x1+v[56])-1,(x1+v[56]))] for x1 in range(0,v[18],greatest(v[56],1))],v[57],(v[58] AND (v[14] OR v[59])),v[60],concat('isfinite(CAST(low ',v[28],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[61],v[62],v[63],concat(v[61],'sum(n',v[63],', '),'ROWS UNBOUNDED PRECEDING) AS cum_n,
-sum(n',v[64],v[65],concat(concat('(',v[64],'* (cum_n - n',v[65],'+ -1e-9), 0), sm_parts - 1)
-<> ',v[64],'* (cum_n',v[65],'+ 1e-9), 0), sm_parts - 1)
-OR count(CASE WHEN n > 0 THEN 1 END'),v[63],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[65],'+ 1e-10), 0), '),'c.sm_feature, 1
+ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[47],v[48],v[49],row('sm_bucket',concat('CASE WHEN ',v[48],v[49],' - (',v[47],') * ',v[49],' - ',v[47],')) END')),if(v[43],concat('coalesce(',v[50],', ',v[51],')'),v[50]),v[52],concat(v[52],'(1 - sm_bad)), 0) AS n
+FROM (
+SELECT sm_weight, sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[53],concat(' END AS sm_number',v[53]),v[54],concat('sm_worded) AS p
+) AS c',v[54]),'c.sm_feature',[v[46][if(x1<0,x1,x1+1):if((x1+v[55])<0,(x1+v[55])-1,(x1+v[55]))] for x1 in range(0,v[18],greatest(v[55],1))],v[56],(v[57] AND (v[14] OR v[58])),v[59],concat('isfinite(CAST(low ',v[28],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[60],v[61],v[62],concat(v[60],'sum(n',v[62],', '),'ROWS UNBOUNDED PRECEDING) AS cum_n,
+sum(n',v[63],v[64],concat(concat('(',v[63],'* (cum_n - n',v[64],'+ -1e-9), 0), sm_parts - 1)
+<> ',v[63],'* (cum_n',v[64],'+ 1e-9), 0), sm_parts - 1)
+OR count(CASE WHEN n > 0 THEN 1 END'),v[62],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[64],'+ 1e-10), 0), '),'c.sm_feature, 1
 ','UNION ALL BY NAME SELECT ','sm_feature, ',if(v[38],'code, ',''),'min(low) AS low, max(high) AS high, ','sum(n) AS n
-FROM ',v[66],concat(v[63],', kind ORDER BY low, n DESC
-ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[57],'0','sm_parts'),v[67],v[68],concat(v[68],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[68],'looks IN (''whole'', ''fraction'') THEN '),v[69],concat(v[67],'range'' AND alone AND low = high THEN '),concat('THEN -',v[31],') ELSE CASE WHEN '),concat(v[70],') '),v[71],v[72],concat(concat('floor(',v[71],'))
-* '),v[73],') + 0.5)
-/ ',v[73],')
-'),'floor(log10((low - below) * 0.499)',v[74],v[75],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[74],'2) AS numbers (i)) AS spare
+FROM ',v[65],concat(v[62],', kind ORDER BY low, n DESC
+ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[56],'0','sm_parts'),v[66],v[67],concat(v[67],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[67],'looks IN (''whole'', ''fraction'') THEN '),v[68],concat(v[66],'range'' AND alone AND low = high THEN '),concat('THEN -',v[31],') ELSE CASE WHEN '),concat(v[69],') '),v[70],v[71],concat(concat('floor(',v[70],'))
+* '),v[72],') + 0.5)
+/ ',v[72],')
+'),'floor(log10((low - below) * 0.499)',v[73],v[74],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[73],'2) AS numbers (i)) AS spare
 ),
 '),concat('s.',v[36],'sm_type, kind, number, '),'
 ),
 sm_counts_bins AS MATERIALIZED (','AS type, sm_added, 0 AS sm_by_meaning',concat(',
-row_number(',v[62],'sm_feature ORDER BY
-'),v[76],v[77],concat(v[76],'special'' THEN 3 WHEN ''other',v[77]),', length(value), value) AS slot
-FROM ',v[78],concat('(bin',v[63],v[78],'IS '),', bin, kind, lower, upper, value, ',v[79],if(v[79],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[79],'bound','edge'),',
-coalesce(CASE lower(trim(value)) WHEN ''true',v[80],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[79],'meant','exact'),v[81],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[81]),concat(v[82],'sm_bound',v[40],'sm_bound AS REAL',v[41],'sm_bound END AS sm_edge,
-',v[82],'sm_meant',v[40],'sm_meant AS REAL',v[41],'sm_meant END AS sm_exact
+row_number(',v[61],'sm_feature ORDER BY
+'),v[75],v[76],concat(v[75],'special'' THEN 3 WHEN ''other',v[76]),', length(value), value) AS slot
+FROM ',v[77],concat('(bin',v[62],v[77],'IS '),', bin, kind, lower, upper, value, ',v[78],if(v[78],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[78],'bound','edge'),',
+coalesce(CASE lower(trim(value)) WHEN ''true',v[79],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[78],'meant','exact'),v[80],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[80]),concat(v[81],'sm_bound',v[40],'sm_bound AS REAL',v[41],'sm_bound END AS sm_edge,
+',v[81],'sm_meant',v[40],'sm_meant AS REAL',v[41],'sm_meant END AS sm_exact
 FROM '),concat('AS MATERIALIZED (',v[37],'sm_worded,
 '),list_aggr([concat(if((i1=1),'',',
-'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[79],if(v[83],[v[84],v[85],v[86],v[88],v[89],v[90],row('sm_widened',concat('array_agg(',v[67],'special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[40],'sm_exact ',v[42],'sm_exact END ELSE sm_exact END ',v[87])),v[91],v[92],v[93]],[v[84],v[85],v[86],v[88],v[89],v[90],v[91],v[92],v[93]]),[v[84],v[85],v[86],v[89],v[90],v[91],v[92],v[93]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
+'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[78],if(v[82],[v[83],v[84],v[85],v[87],v[88],v[89],row('sm_widened',concat('array_agg(',v[66],'special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[40],'sm_exact ',v[42],'sm_exact END ELSE sm_exact END ',v[86])),v[90],v[91],v[92]],[v[83],v[84],v[85],v[87],v[88],v[89],v[90],v[91],v[92]]),[v[83],v[84],v[85],v[88],v[89],v[90],v[91],v[92]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
 ),
 ','SELECT sm_text AS sm_text,
-',v[94],v[95],list_aggr(v[96][1],'string_agg',''),list_aggr(v[96][2],'string_agg',''),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ',concat('THEN sm_missing
-WHEN sm_misfit ',v[66],'error(''sqlmetrics: '' || sm_name || '', but its bins are of the type '),v[97],concat('''
+',v[93],v[94],list_aggr(v[95][1],'string_agg',''),'(1 - sm_bad)), 0) AS ','n
+FROM (
+SELECT ',list_aggr(v[95][2],'string_agg',''),'p.*, CASE','SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ',concat('THEN sm_missing
+WHEN sm_misfit ',v[65],'error(''sqlmetrics: '' || sm_name || '', but its bins are of the type '),v[96],concat('''
 || sm_misfit || ''. Cast it to that type.'')
-ELSE ',v[97]),'sm_numbers, sm_number),',if(v[83],concat(' sm_ranges + ',v[51],','),''),'
-CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[102],v[103],if(((if(v[7],v[45],1000)-1)<=9),concat('
-',v[98],'5',v[99],'7',v[99],'8] THEN ',v[98],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[98],'6] THEN 6 ELSE 5 ',v[100],'2',v[99],'3] THEN ',v[98],'4] THEN 4 ELSE 3 END ',v[101],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
-',v[98],'16',v[99],'24',v[99],'28',v[99],'30] THEN ',v[98],'31] THEN 31 ELSE 30 END ELSE ',v[98],'29] THEN 29 ELSE 28 ',v[100],'26] THEN ',v[98],'27] THEN 27 ELSE 26 END ELSE ',v[98],'25] THEN 25 ELSE 24 END ',v[100],'20',v[99],'22] THEN ',v[98],'23] THEN 23 ELSE 22 END ELSE ',v[98],'21] THEN 21 ELSE 20 ',v[100],'18] THEN ',v[98],'19] THEN 19 ELSE 18 END ELSE ',v[98],'17] THEN 17 ELSE 16 END END ',v[100],'8',v[99],'12',v[99],'14] THEN ',v[98],'15] THEN 15 ELSE 14 END ELSE ',v[98],'13] THEN 13 ELSE 12 ',v[100],'10] THEN ',v[98],'11] THEN 11 ELSE 10 END ELSE ',v[98],'9] THEN 9 ELSE 8 END ',v[100],'4',v[99],'6] THEN ',v[98],'7] THEN 7 ELSE 6 END ELSE ',v[98],'5] THEN 5 ELSE 4 ',v[100],'2] THEN ',v[98],'3] THEN 3 ',v[101],'END END END
-ELSE ',v[102],v[98],v[103])),' END) END AS slot,
+ELSE ',v[96]),'sm_numbers, sm_number),',if(v[82],concat(' sm_ranges + ',v[51],','),''),'
+CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[101],v[102],if(((if(v[7],v[45],1000)-1)<=9),concat('
+',v[97],'5',v[98],'7',v[98],'8] THEN ',v[97],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[97],'6] THEN 6 ELSE 5 ',v[99],'2',v[98],'3] THEN ',v[97],'4] THEN 4 ELSE 3 END ',v[100],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[97],'16',v[98],'24',v[98],'28',v[98],'30] THEN ',v[97],'31] THEN 31 ELSE 30 END ELSE ',v[97],'29] THEN 29 ELSE 28 ',v[99],'26] THEN ',v[97],'27] THEN 27 ELSE 26 END ELSE ',v[97],'25] THEN 25 ELSE 24 END ',v[99],'20',v[98],'22] THEN ',v[97],'23] THEN 23 ELSE 22 END ELSE ',v[97],'21] THEN 21 ELSE 20 ',v[99],'18] THEN ',v[97],'19] THEN 19 ELSE 18 END ELSE ',v[97],'17] THEN 17 ELSE 16 END END ',v[99],'8',v[98],'12',v[98],'14] THEN ',v[97],'15] THEN 15 ELSE 14 END ELSE ',v[97],'13] THEN 13 ELSE 12 ',v[99],'10] THEN ',v[97],'11] THEN 11 ELSE 10 END ELSE ',v[97],'9] THEN 9 ELSE 8 END ',v[99],'4',v[98],'6] THEN ',v[97],'7] THEN 7 ELSE 6 END ELSE ',v[97],'5] THEN 5 ELSE 4 ',v[99],'2] THEN ',v[97],'3] THEN 3 ',v[100],'END END END
+ELSE ',v[101],v[97],v[102])),' END) END AS slot,
 ','UNION ALL SELECT CASE WHEN sm_text IS NULL ','sm_texts, sm_text),
-CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[80],'sm_text) AS DOUBLE) '),'END),
+CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[79],'sm_text) AS DOUBLE) '),'END),
 CASE WHEN sm_ranges > 0 THEN 1 + ',')
 WHEN sm_ranges > 0 ','sm_name || '', such as "'' || sm_text
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[94]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',',
-coalesce(sum(sm_weight * ',if(v[3],'','sm_weight * '),v[104],v[105],v[106],((v[7] AND (v[58] AND v[59])) AND (NOT v[106])),list_aggr(v[96][3],'string_agg',''),list_aggr(v[96][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[95]],'string_agg',''),v[107],[[concat(x1[1],x2,v[107],x2) for x2 in x1[2]] for x1 in [row('
-AND c1.',v[94]),row('
-AND c2.',v[95])]],list_aggr([concat(', ',x1) for x1 in v[94]],'string_agg',''),'(all_n * all_n / nullif(all_n_q, 0)','> 0 AND all_reference_n > ','(all_reference_n * all_reference_n / nullif(all_reference_n_q, 0)','(reference_n) / nullif(second_mass, 0), ','mod(greatest(bins - 1, 1), 2) ',list_aggr(v[105][3],'string_agg',''),'+ root * root) + exp(-',v[108],range(0,len(v[108]),greatest(4,1)),(len(v[11])>0),(if(v[5],[],[concat(if(v[6],'sm_result.period','period'),' NULLS LAST')])||['sm_feature'])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),try_cast("counts"::TEXT AS BOOL),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[93]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',if(v[3],'','sm_weight * '),v[103],v[104],v[105],((v[7] AND (v[57] AND v[58])) AND (NOT v[105])),list_aggr(v[95][3],'string_agg',''),list_aggr(v[95][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[94]],'string_agg',''),v[106],[[concat(x1[1],x2,v[106],x2) for x2 in x1[2]] for x1 in [row('
+AND c1.',v[93]),row('
+AND c2.',v[94])]],list_aggr([concat(', ',x1) for x1 in v[93]],'string_agg',''),'(all_n * all_n / nullif(all_n_q, 0)','> 0 AND all_reference_n > ','(all_reference_n * all_reference_n / nullif(all_reference_n_q, 0)','(reference_n) / nullif(second_mass, 0), ','mod(greatest(bins - 1, 1), 2) ',list_aggr(v[104][3],'string_agg',''),'+ root * root) + exp(-',v[107],range(0,len(v[107]),greatest(4,1)),(len(v[11])>0),(if(v[5],[],[concat(if(v[6],'sm_result.period','period'),' NULLS LAST')])||['sm_feature'])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),try_cast("counts"::TEXT AS BOOL),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
 ') for x2,i2 in x1[2]] for x1 in [row('" AS sm_g',v[6]),row('" AS sm_x',v[10]),row('" AS sm_g',v[5])]],replace(("period"::TEXT),'"','""'),v[17],v[18],concat(v[17],'"sm weight" ',v[18],'"sm weight" AS DOUBLE)) THEN CAST("sm weight" AS DOUBLE) END '),'AS MATERIALIZED (
 SELECT ','CAST(''Infinity'' AS DOUBLE','THEN error(''sqlmetrics: '' || ',v[19],v[20],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
 row(',v[21]),row(',
 ','(',v[21])]],'sm_feature, feature, ','
 SELECT sm_feature, ',(len(flatten([if((x1[2]='special'),[row(x1[1],x1[2],x1[3])],[]) for x1 in v[13]]))>0),v[22],') BETWEEN 1e-37 AND 3e38
 THEN CAST(CAST(',v[23],concat('AS REAL',v[23]),v[24],v[25],v[26],[row(x1[1],x1[2],x1[3],x1[4],x1[5]) for x1 in v[16]],v[27],concat('abs(',v[27],')) >= 9.7453140114e288 THEN ',v[27],')
-ELSE ',v[27],') * '),if((v[26]>40),'4398046511105',if((v[11]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',v[28],concat(v[28],'
-FROM (
-SELECT '),'
+ELSE ',v[27],') * '),if((v[26]>40),'4398046511105',if((v[11]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',',
+coalesce(sum(sm_weight * ','
 FROM sm_reference
 CROSS JOIN (FROM ','
-WHERE sm_bad IS NOT NULL GROUP BY ',(try_cast(floor(v[11]/16) AS INT8)+2),v[29],(NOT v[29]),(NOT v[25]),v[30],'AS (
-SELECT *, ',v[31],concat(v[31],'sm_feature'),'least(greatest(floor(sm_parts ',') / nullif(all_n, 0) ','IS NOT NULL THEN ',v[32],concat(v[32],'category'' AND '),v[33],v[34],'(finite_low + (finite_high / sm_parts - finite_low / sm_parts) * (i - 1',v[35],concat(v[35],'greatest(0, CASE WHEN FALSE THEN 5 ELSE 12 END - floor(log10(',v[34],'))))'),'CROSS JOIN (SELECT i FROM generate_series(1, ',v[36],'CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''',''' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ',', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) ',(len((v[16]||v[16]))>0),''' THEN 1 WHEN ''false'' THEN 0
+WHERE sm_bad IS NOT NULL GROUP BY ',(try_cast(floor(v[11]/16) AS INT8)+2),v[28],(NOT v[28]),(NOT v[25]),v[29],'AS (
+SELECT *, ',v[30],concat(v[30],'sm_feature'),'least(greatest(floor(sm_parts ',') / nullif(all_n, 0) ','IS NOT NULL THEN ',v[31],concat(v[31],'category'' AND '),v[32],v[33],'(finite_low + (finite_high / sm_parts - finite_low / sm_parts) * (i - 1',v[34],concat(v[34],'greatest(0, CASE WHEN FALSE THEN 5 ELSE 12 END - floor(log10(',v[33],'))))'),'CROSS JOIN (SELECT i FROM generate_series(1, ',v[35],'CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''',''' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ',', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) ',(len((v[16]||v[16]))>0),''' THEN 1 WHEN ''false'' THEN 0
 ELSE TRY_CAST(trim(','AS f ON f.sm_feature = b.sm_feature
-',concat(v[22],'NOT sm_worded AND type IS NOT NULL AND abs('),(v[4] OR v[24]),row('sm_ranges',concat('count(',v[33],'1 END)')),row('sm_other','min(CASE WHEN kind IN (''other'', ''unseen'') THEN slot END)'),row('sm_missing',concat('min(',v[32],'missing'' THEN slot END)')),v[37],row('sm_texts',concat('array_agg(value ',v[37])),row('sm_edges',concat('array_agg(sm_edge ORDER BY slot) FILTER (WHERE ',v[36],'slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[37])),row('sm_name','min(CASE WHEN slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)'),row('sm_loose',concat('max',v[38],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[38],'CASE
+',concat(v[22],'NOT sm_worded AND type IS NOT NULL AND abs('),(v[4] OR v[24]),row('sm_ranges',concat('count(',v[32],'1 END)')),row('sm_other','min(CASE WHEN kind IN (''other'', ''unseen'') THEN slot END)'),row('sm_missing',concat('min(',v[31],'missing'' THEN slot END)')),v[36],row('sm_texts',concat('array_agg(value ',v[36])),row('sm_edges',concat('array_agg(sm_edge ORDER BY slot) FILTER (WHERE ',v[35],'slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[36])),row('sm_name','min(CASE WHEN slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)'),row('sm_loose',concat('max',v[37],'CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[37],'CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[30],'isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')),v[39],v[41],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[39]),row((v[39]||v[40])),row(v[41]),row((v[41]||v[40]))]],'coalesce(sm_ranges + array_position(',v[42],concat('] THEN 
-',v[42]),concat('END END ELSE 
-',v[42]),concat('ELSE 2 END ELSE ',v[42],'1] THEN 1 ELSE 0 END END '),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','found + step] THEN found + step ELSE found END, 0), 0) END',v[43],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[39]),row(' GROUP BY ',v[41]),row('PARTITION BY ',v[43])]],(len(v[41])>0),' IS NOT DISTINCT FROM t1.',(['period' for x1 in if(v[2],[],[0])]||['feature','psi','shift','reference_n','n','bins','note','p_value'])) for v in [row(v[1],v[2],v[3],(NOT v[3]),v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],([row(x1[1],'special',x1[2]) for x1 in [row(x1[1],x1[2]) for x1 in v[12]]]||[row(x1[1],'range',x1[2]) for x1 in flatten([(if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[row(x1[1],'-inf')],[])||[row(x1[1],concat(x2)) for x2 in if((x1[2][1]=0),x1[2][2],[])]) for x1 in v[8]])]),v[13],v[14],v[15],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(',v[16],v[17],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[17],if(x1[4],'TRUE','FALSE')]||if(v[16],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[15]],'CASE WHEN sm_single AND ',') AS DOUBLE) ELSE ',(len(flatten([if(((NOT (x1[3] ISNULL)) AND (NOT (fmod(x1[3],1)=0))),[x1[2]],[]) for x1 in v[12]]))>0),(len(v[14])>0),list_aggr(([if((x1[2][1]=0),(len(x1[2][2])+1),x1[2][3]) for x1 in v[8]]||[10 for x1 in if(v[6],[0],[])]),'max'),'(sm_number - sm_pivot',',
-coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS n',(v[13]='width'),'IS NOT NULL AND NOT (NOT (',') OVER (PARTITION BY ',v[18],concat(v[18],'range'' THEN '),'greatest(abs(finite_low), abs(finite_high)','power(CAST(10 AS DOUBLE), ','kind = ''range'' AND ','ORDER BY slot) FILTER (WHERE kind IN (''category'', ''special''))','(CASE WHEN kind IN (''range'', ''category'') THEN ',v[19],['sm_weight','sm_bad'],[concat('sm_g',i1) for x1,i1 in v[4]],'CASE WHEN sm_number >= sm_edges[',(v[19]||['sm_feature'])) for v in [row(v[1],v[2],("binning" ISNULL),v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],if(("special" ISNULL),[],if((json_type(v[11])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[11])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[11],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in [[row(x1,if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1,'^\s+|\s+$','','g')))]]][1] for x1 in [regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(v[11])='ARRAY',v[11]->>'$[*]',[v[11]->>'$']),lambda t:t NOTNULL)]]])),("method"::TEXT),flatten([if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[x1[1]],[]) for x1 in v[7]]),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[10],x1))]][1] for x1,i1 in v[8]],(v[9]>0),'CAST(NULL AS VARCHAR)','CASE WHEN kind = ''',if(v[2],v[12],(v[12]||['period']))) for v in [row(v[1],("period" ISNULL),v[3],v[4],v[5],v[6],if(v[5],[row(x1[1],if((x1[2][1]=0),row(0,x1[2][2],NULL),row(1,NULL,x1[2][3]))) for x1 in v[6]],[row(NULL,if((json_type(v[1])='ARRAY'),row(0,try_cast(v[1] AS DOUBLE[]),NULL),row(1,NULL,try_cast(v[1] AS INT8))))]),v[7],len(v[7]),if(("categorical" ISNULL),[],v[2][4]),to_json("special"),[concat('sm_g',i1) for x1,i1 in v[4]]) for v in [row(v[1],v[2],v[3],(v[3]||if(("by" ISNULL),[],v[2][2])),(json_type(v[1])='OBJECT'),[row(json_keys(v[1])[i1],if((json_type(x1)='ARRAY'),row(0,try_cast(x1 AS DOUBLE[]),NULL),row(1,NULL,try_cast(x1 AS INT8)))) for x1,i1 in json_extract(v[1],'$.*')],v[2][3]) for v in [row(to_json("bins"),v[1],if(("within" ISNULL),[],v[1][1])) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("within")),row(to_json("by")),row(to_json("features")),row(to_json("categorical"))]])]]]]]]]]][1])
+            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[29],'isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')),v[38],v[40],[[concat(x2,', ') for x2 in x1[1]] for x1 in [row(v[38]),row((v[38]||v[39])),row(v[40]),row((v[40]||v[39]))]],'coalesce(sm_ranges + array_position(',v[41],concat('] THEN 
+',v[41]),concat('END END ELSE 
+',v[41]),concat('ELSE 2 END ELSE ',v[41],'1] THEN 1 ELSE 0 END END '),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','found + step] THEN found + step ELSE found END, 0), 0) END',v[42],[[concat(if((i2=1),x1[1],', '),x2) for x2,i2 in x1[2]] for x1 in [row(' GROUP BY ',v[38]),row(' GROUP BY ',v[40]),row('PARTITION BY ',v[42])]],(len(v[40])>0),' IS NOT DISTINCT FROM t1.',(['period' for x1 in if(v[2],[],[0])]||['feature','psi','shift','reference_n','n','bins','note','p_value'])) for v in [row(v[1],v[2],v[3],(NOT v[3]),v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],([row(x1[1],'special',x1[2]) for x1 in [row(x1[1],x1[2]) for x1 in v[12]]]||[row(x1[1],'range',x1[2]) for x1 in flatten([(if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[row(x1[1],'-inf')],[])||[row(x1[1],concat(x2)) for x2 in if((x1[2][1]=0),x1[2][2],[])]) for x1 in v[8]])]),v[13],v[14],v[15],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(',v[16],v[17],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[17],if(x1[4],'TRUE','FALSE')]||if(v[16],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[15]],'CASE WHEN sm_single AND ',') AS DOUBLE) ELSE ',(len(flatten([if(((NOT (x1[3] ISNULL)) AND (NOT (fmod(x1[3],1)=0))),[x1[2]],[]) for x1 in v[12]]))>0),(len(v[14])>0),list_aggr(([if((x1[2][1]=0),(len(x1[2][2])+1),x1[2][3]) for x1 in v[8]]||[10 for x1 in if(v[6],[0],[])]),'max'),'(sm_number - sm_pivot',(v[13]='width'),'IS NOT NULL AND NOT (NOT (',') OVER (PARTITION BY ',v[18],concat(v[18],'range'' THEN '),'greatest(abs(finite_low), abs(finite_high)','power(CAST(10 AS DOUBLE), ','kind = ''range'' AND ','ORDER BY slot) FILTER (WHERE kind IN (''category'', ''special''))','(CASE WHEN kind IN (''range'', ''category'') THEN ',v[19],['sm_weight','sm_bad'],[concat('sm_g',i1) for x1,i1 in v[4]],'CASE WHEN sm_number >= sm_edges[',(v[19]||['sm_feature'])) for v in [row(v[1],v[2],("binning" ISNULL),v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],if(("special" ISNULL),[],if((json_type(v[11])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[11])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[11],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in [[row(x1,if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1,'^\s+|\s+$','','g')))]]][1] for x1 in [regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(v[11])='ARRAY',v[11]->>'$[*]',[v[11]->>'$']),lambda t:t NOTNULL)]]])),("method"::TEXT),flatten([if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[x1[1]],[]) for x1 in v[7]]),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[10],x1))]][1] for x1,i1 in v[8]],(v[9]>0),'CAST(NULL AS VARCHAR)','CASE WHEN kind = ''',if(v[2],v[12],(v[12]||['period']))) for v in [row(v[1],("period" ISNULL),v[3],v[4],v[5],v[6],if(v[5],[row(x1[1],if((x1[2][1]=0),row(0,x1[2][2],NULL),row(1,NULL,x1[2][3]))) for x1 in v[6]],[row(NULL,if((json_type(v[1])='ARRAY'),row(0,try_cast(v[1] AS DOUBLE[]),NULL),row(1,NULL,try_cast(v[1] AS INT8))))]),v[7],len(v[7]),if(("categorical" ISNULL),[],v[2][4]),to_json("special"),[concat('sm_g',i1) for x1,i1 in v[4]]) for v in [row(v[1],v[2],v[3],(v[3]||if(("by" ISNULL),[],v[2][2])),(json_type(v[1])='OBJECT'),[row(json_keys(v[1])[i1],if((json_type(x1)='ARRAY'),row(0,try_cast(x1 AS DOUBLE[]),NULL),row(1,NULL,try_cast(x1 AS INT8)))) for x1,i1 in json_extract(v[1],'$.*')],v[2][3]) for v in [row(to_json("bins"),v[1],if(("within" ISNULL),[],v[1][1])) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("within")),row(to_json("by")),row(to_json("features")),row(to_json("categorical"))]])]]]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "psi" IS 'sqlmetrics: Population stability index of each feature against a reference.';
 CREATE OR REPLACE MACRO "psi_bins"("source", "reference", "features", "by" := NULL, "within" := NULL, "bins" := 10, "method" := 'quantile', "special" := NULL, "categorical" := NULL, "max_categories" := 50, "binning" := NULL, "zero_count" := 0.5, "counts" := false, "where" := NULL, "reference_where" := NULL, "period" := NULL, "every" := NULL, "time_zone" := NULL, "types" := NULL) AS TABLE (
@@ -7118,19 +7113,19 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[59],[v[81],row('code',v[82])],[v[81]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[84],'coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[89],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[91],v[92],list_aggr([concat(', ',x2) for x2 in if(v[59],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[93]],'string_agg',''),'),
-',if(v[95],concat('sm_counts_bins_masses AS (
-SELECT b.*, sm_parts, ',v[97],')',if(v[59],' AND code IS NULL',''),' AS ordinary
-FROM sm_counts_bins_buckets AS b ',v[98],'b.sm_feature
+max(sm_number) AS high',v[84],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[88],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[90],v[91],list_aggr([concat(', ',x2) for x2 in if(v[59],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[92]],'string_agg',''),'),
+',if(v[94],concat('sm_counts_bins_masses AS (
+SELECT b.*, sm_parts, ',v[96],')',if(v[59],' AND code IS NULL',''),' AS ordinary
+FROM sm_counts_bins_buckets AS b ',v[97],'b.sm_feature
 ),
-sm_counts_bins_offsets ',v[103],'ordinary ORDER BY low ',v[104],v[102],', ordinary) AS all_n
+sm_counts_bins_offsets ',v[102],'ordinary ORDER BY low ',v[103],v[101],', ordinary) AS all_n
 FROM sm_counts_bins_masses
 ),
-sm_counts_bins_marked ',v[99],'ordinary AND low < high
-AND ',v[107],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[107],'THEN ',v[105],v[108],'sm_parts - 1) END AS inside
+sm_counts_bins_marked ',v[98],'ordinary AND low < high
+AND ',v[106],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[106],'THEN ',v[104],v[107],'sm_parts - 1) END AS inside
 FROM sm_counts_bins_offsets
 ),
 sm_counts_bins_crossed ',v[66],'
@@ -7141,111 +7136,111 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[84],'coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[89],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+c.sm_feature',v[84],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[88],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[59],concat(v[82],' IS NULL THEN CASE WHEN ',v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END END'),concat(v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END')),v[90],v[109]) for x1,i1 in v[93]],'string_agg',''),'),
+SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[59],concat(v[82],' IS NULL THEN CASE WHEN ',v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END END'),concat(v[79],v[80],' - (',v[78],') * ',v[80],' - ',v[78],')) END')),v[89],v[108]) for x1,i1 in v[92]],'string_agg',''),'),
 '),'')),''),'sm_counts_bins_runs AS (
 SELECT CAST(NULL AS INTEGER) AS code, CAST(NULL AS DOUBLE) AS low, CAST(NULL AS DOUBLE) AS high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[70],v[95],v[70]),concat(v[110],'sm_feature, ',v[111],v[113],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[111],'inside, CASE WHEN inside IS NULL THEN low END
-',v[110],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
+',if(if(v[70],v[94],v[70]),concat(v[109],'sm_feature, ',v[110],v[112],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[110],'inside, CASE WHEN inside IS NULL THEN low END
+',v[109],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
 '),if(v[70],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[70],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[84],'CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+c.sm_feature',v[84],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
-THEN nullif(regexp_replace(',v[114],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[115],'CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END',v[116],'
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[88],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[91],v[109]) for x1,i1 in v[93]],'string_agg',''),'    )
+THEN nullif(regexp_replace(',v[113],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
+',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[114],'CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END',v[115],'
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[87],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[90],v[108]) for x1,i1 in v[92]],'string_agg',''),'    )
 '),''),'),
 sm_counts_bins_kinds AS (
 SELECT r.sm_feature, sm_parts, value, high, ',if(v[65],'coalesce(sm_codes[code], ',''),'CASE WHEN isfinite(low) OR isinf(low) THEN low END',if(v[65],')',''),' AS low,
 n AS n,
 CASE ',if(v[59],'WHEN code IS NOT NULL OR array_position(sm_code_words, value) IS NOT NULL THEN ''special''
 ',''),'WHEN value IS NOT NULL THEN ''category''
-WHEN ',v[97],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[49],',
+WHEN ',v[96],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[49],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_counts_bins_runs AS r ',v[98],'r.sm_feature
+FROM sm_counts_bins_runs AS r ',v[97],'r.sm_feature
 ),
-sm_counts_bins_ranked ',v[103],'kind ORDER BY low, n DESC
-',v[104],v[117],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[117],'<= ',v[118],' AS few_values',if(v[49],concat(',
-nth_value(n, ',(v[4]+1),v[117],'AS largest_pooled'),''),'
+sm_counts_bins_ranked ',v[102],'kind ORDER BY low, n DESC
+',v[103],v[116],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[116],'<= ',v[117],' AS few_values',if(v[49],concat(',
+nth_value(n, ',(v[4]+1),v[116],'AS largest_pooled'),''),'
 FROM sm_counts_bins_kinds
 ),
-sm_counts_bins_',if(v[49],'grouped','pooled'),' AS (',v[57],if(v[49],concat(v[121],'''other'' ELSE kind END AS kind,
-',v[121],'NULL ELSE value END AS value,
-count',v[122],'1 END) AS numerals,
-count(',v[120],'looks = ''word'' THEN 1 END) AS words,
-min',v[122],'value END) AS numeral,
-CASE WHEN count(',v[120],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[121],'n END) > max(all_n) THEN 1 END AS telling,
+sm_counts_bins_',if(v[49],'grouped','pooled'),' AS (',v[57],if(v[49],concat(v[120],'''other'' ELSE kind END AS kind,
+',v[120],'NULL ELSE value END AS value,
+count',v[121],'1 END) AS numerals,
+count(',v[119],'looks = ''word'' THEN 1 END) AS words,
+min',v[121],'value END) AS numeral,
+CASE WHEN count(',v[119],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[120],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
-'),if(v[94],concat('min(CASE WHEN abs(low) < ',v[123],') THEN low END) AS finite_low,
-max(CASE WHEN abs(high) < ',v[123],') THEN high END) AS finite_high,
-'),''),v[113],'sm_counts_bins_ranked
-GROUP BY 1, 2, 3, ',v[119],'special'' OR few_values THEN low END,
-',v[124],'least(greatest(floor(',v[118],' ',v[108],v[118],' - 1) END
+'),if(v[93],concat('min(CASE WHEN abs(low) < ',v[122],') THEN low END) AS finite_low,
+max(CASE WHEN abs(high) < ',v[122],') THEN high END) AS finite_high,
+'),''),v[112],'sm_counts_bins_ranked
+GROUP BY 1, 2, 3, ',v[118],'special'' OR few_values THEN low END,
+',v[123],'least(greatest(floor(',v[117],' ',v[107],v[117],' - 1) END
 ),
-',if(v[49],concat('sm_counts_bins_suspected ',v[99],'CASE WHEN sum(numerals',v[102],') > 20 AND sum(words',v[102],') = 0
-AND max(telling',v[102],') = 1 THEN min(numeral',v[102],') END AS suspect
+',if(v[49],concat('sm_counts_bins_suspected ',v[98],'CASE WHEN sum(numerals',v[101],') > 20 AND sum(words',v[101],') = 0
+AND max(telling',v[101],') = 1 THEN min(numeral',v[101],') END AS suspect
 FROM sm_counts_bins_grouped
 ),
 sm_counts_bins_pooled AS (
-SELECT s.* FROM sm_counts_bins_suspected AS s ',v[98],'s.sm_feature
+SELECT s.* FROM sm_counts_bins_suspected AS s ',v[97],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL
-',v[125],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
+',v[124],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
 '),''),'sm_counts_bins_',if(v[49],'neighbours','gaps'),' AS (
-SELECT b.*, sm_parts, sm_single, lag(high',v[100],'b.sm_feature, kind ORDER BY low) AS below,
-count(*',v[100],'b.sm_feature, kind) = 1 AS alone
-FROM sm_counts_bins_pooled AS b ',v[98],'b.sm_feature
+SELECT b.*, sm_parts, sm_single, lag(high',v[99],'b.sm_feature, kind ORDER BY low) AS below,
+count(*',v[99],'b.sm_feature, kind) = 1 AS alone
+FROM sm_counts_bins_pooled AS b ',v[97],'b.sm_feature
 ),
 ',if(v[49],concat('sm_counts_bins_gaps AS (',v[57],'kind, value, sm_parts, sm_single, alone, n',list_aggr([concat(',
-',v[60],'abs(',x1,v[61],'CAST(',x1,' AS REAL) AS VARCHAR',v[62],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[94],['finite_low','finite_high'],[]))],'string_agg',''),'
+',v[60],'abs(',x1,v[61],'CAST(',x1,' AS REAL) AS VARCHAR',v[62],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[93],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_counts_bins_neighbours
 ),
-'),''),'sm_counts_bins_starts AS (',v[57],v[126],'''category'' ELSE kind END AS kind,
-',v[126],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_counts_bins_starts AS (',v[57],v[125],'''category'' ELSE kind END AS kind,
+',v[125],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[94],concat('WHEN i = 1 ',v[127],v[128],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[129],'))
-WHEN abs(',v[131],'- ',v[129],')))
-<= ',v[128],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[131],'ELSE ',v[129]),concat('WHEN below IS NULL ',v[127],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[93],concat('WHEN i = 1 ',v[126],v[127],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[128],'))
+WHEN abs(',v[130],'- ',v[128],')))
+<= ',v[127],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[130],'ELSE ',v[128]),concat('WHEN below IS NULL ',v[126],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[132],') < 0
-THEN floor((below + low) / 2 * ',v[130],'-',v[132],')) + 0.501)
-/ ',v[130],'-',v[132],'))
-ELSE floor((below + low) / 2 / ',v[130],v[132],')) + 0.501)
-* ',v[130],v[132])),')) END END AS number,
+WHEN ',v[131],') < 0
+THEN floor((below + low) / 2 * ',v[129],'-',v[131],')) + 0.501)
+/ ',v[129],'-',v[131],'))
+ELSE floor((below + low) / 2 / ',v[129],v[131],')) + 0.501)
+* ',v[129],v[131])),')) END END AS number,
 0 AS sm_added, n
-FROM sm_counts_bins_gaps',if(v[94],concat(' ',v[133],v[68],') AS numbers (i)) AS parts'),''),'
-WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[94],concat(' AND (i = 1 OR (',v[134],'i <= sm_parts AND finite_low < finite_high))'),''),'
-',if(v[56],concat('UNION ALL',v[57],'kind, ',v[119],'special'' THEN value END,
-',if(v[49],concat(v[119],'special'' AND sm_single AND abs(number',v[61],'CAST(number AS REAL) AS VARCHAR',v[62],'number END, 0, 0
+FROM sm_counts_bins_gaps',if(v[93],concat(' ',v[132],v[68],') AS numbers (i)) AS parts'),''),'
+WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[93],concat(' AND (i = 1 OR (',v[133],'i <= sm_parts AND finite_low < finite_high))'),''),'
+',if(v[56],concat('UNION ALL',v[57],'kind, ',v[118],'special'' THEN value END,
+',if(v[49],concat(v[118],'special'' AND sm_single AND abs(number',v[61],'CAST(number AS REAL) AS VARCHAR',v[62],'number END, 0, 0
 '),'number, 0, 0
 '),'FROM sm_counts_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[57],v[135],'1, 0
-FROM sm_counts_bins_plans ',v[136],'sm_counts_bins_distinct AS (
-SELECT ',v[137],'min(value) AS value, min(sm_added) AS sm_added',v[112],'sm_counts_bins_starts AS s ',v[98],'s.sm_feature
-GROUP BY ',v[137],'CASE WHEN sm_worded THEN value END',v[138],'kind, value, sm_type ',v[139],', n,
-',v[124],'nullif(number, -',v[123],')) END AS lower,
-',v[124],'lead(number',v[102],', kind ORDER BY number) END AS upper',v[140],v[141],'other'' THEN 3 WHEN ''special',v[142],'END,
-number NULLS LAST, value) AS bin',v[140],v[143],'END,
-',v[124],'number END',v[144],'sm_counts_bins_distinct
+'),''),'UNION ALL',v[57],v[134],'1, 0
+FROM sm_counts_bins_plans ',v[135],'sm_counts_bins_distinct AS (
+SELECT ',v[136],'min(value) AS value, min(sm_added) AS sm_added',v[111],'sm_counts_bins_starts AS s ',v[97],'s.sm_feature
+GROUP BY ',v[136],'CASE WHEN sm_worded THEN value END',v[137],'kind, value, sm_type ',v[138],', n,
+',v[123],'nullif(number, -',v[122],')) END AS lower,
+',v[123],'lead(number',v[101],', kind ORDER BY number) END AS upper',v[139],v[140],'other'' THEN 3 WHEN ''special',v[141],'END,
+number NULLS LAST, value) AS bin',v[139],v[142],'END,
+',v[123],'number END',v[143],'sm_counts_bins_distinct
 ),
 '),concat('sm_counts_bins_stored AS (
 SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
-CASE WHEN isfinite(CAST(s.lower ',v[96],'s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
-CASE WHEN isfinite(CAST(s.upper ',v[96],'s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
+CASE WHEN isfinite(CAST(s.lower ',v[95],'s.lower AS DOUBLE)) THEN CAST(s.lower AS DOUBLE) END AS lower,
+CASE WHEN isfinite(CAST(s.upper ',v[95],'s.upper AS DOUBLE)) THEN CAST(s.upper AS DOUBLE) END AS upper,
 CASE WHEN s.kind IN (''category'', ''special'') THEN coalesce(CAST(s.value AS VARCHAR), '''') END AS value,
 nullif(s.type, '''') AS type,
 CASE WHEN s.expression <> '''' AND f.expression IS NULL
@@ -7253,139 +7248,139 @@ THEN ''was fitted on the expression '' || s.expression || ''. Give it again amon
 WHEN sm_type = ''text'' AND s.kind = ''category'' AND regexp_matches(typeof(s.value), ''INT$|INTEGER$|FLOAT$|DOUBLE$|^DECIMAL'') AND coalesce(s.type, ''text'') = ''text''
 THEN ''has its categories as numbers, such as '' || s.value || '', which loses leading zeros. Load the column value as text.'' END AS problem
 FROM sm_counts_source_features AS f
-LEFT JOIN (FROM "sm binning" ',v[110],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
+LEFT JOIN (FROM "sm binning" ',v[109],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
 sm_counts_bins_compared AS (',v[57],'feature, bin, kind, value, type, problem, 
-',v[124],'CASE WHEN lag',v[146],'NULL
-THEN nullif(lower, -',v[123],')) ELSE coalesce(lower, ',v[123],')) END END AS lower,
-',v[124],'CASE WHEN lead',v[146],'NULL
-THEN nullif(upper, ',v[123],')) ELSE coalesce(upper, ',v[123],')) END END AS upper,
-lag(coalesce(upper, ',v[123],'))',v[102],v[145],'AS below,
-lead',v[146],'NULL AS is_last,
-count(*',v[102],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+',v[123],'CASE WHEN lag',v[145],'NULL
+THEN nullif(lower, -',v[122],')) ELSE coalesce(lower, ',v[122],')) END END AS lower,
+',v[123],'CASE WHEN lead',v[145],'NULL
+THEN nullif(upper, ',v[122],')) ELSE coalesce(upper, ',v[122],')) END END AS upper,
+lag(coalesce(upper, ',v[122],'))',v[101],v[144],'AS below,
+lead',v[145],'NULL AS is_last,
+count(*',v[101],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_counts_bins_stored
 ),
-sm_counts_bins_offered AS (',v[57],'feature, bin, ',v[147],'type, 0 AS sm_added, CASE
+sm_counts_bins_offered AS (',v[57],'feature, bin, ',v[146],'type, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[143],'END IS NULL
+WHEN ',v[142],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[134],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+WHEN ',v[133],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
 THEN ''breaks at bin '' || CAST(bin AS VARCHAR) || ''. Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[134],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[133],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_counts_bins_compared
-UNION ALL',v[57],'feature, 1000000 + i, ',v[135],'NULL, NULL, 1, NULL
-FROM sm_counts_source_features ',v[136],'sm_counts_bins_needed ',v[99],'min(sm_added',v[102],', kind) AS sm_lacking, min(problem',v[102],') AS sm_problem,
-max(type',v[102],') AS sm_stored_type
-FROM sm_counts_bins_offered',v[138],'bin, ',v[147],'sm_stored_type ',v[139],v[140],v[143],'END,
-lower NULLS FIRST',v[144],'sm_counts_bins_needed
+UNION ALL',v[57],'feature, 1000000 + i, ',v[134],'NULL, NULL, 1, NULL
+FROM sm_counts_source_features ',v[135],'sm_counts_bins_needed ',v[98],'min(sm_added',v[101],', kind) AS sm_lacking, min(problem',v[101],') AS sm_problem,
+max(type',v[101],') AS sm_stored_type
+FROM sm_counts_bins_offered',v[137],'bin, ',v[146],'sm_stored_type ',v[138],v[139],v[142],'END,
+lower NULLS FIRST',v[143],'sm_counts_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
-',v[125],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
+',v[124],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-')),'sm_counts_tallies1_typed',v[149],v[150],v[151],v[152],v[153],'value) AS DOUBLE) ',v[87],'sm_',v[154],'
+')),'sm_counts_tallies1_typed',v[148],v[149],v[150],v[151],v[152],v[153],v[154],'
 FROM ',v[156],'),
-',if(v[148],concat('sm_counts_tallies1_typed ',v[157],'sm_counts_tallies1_typed_meant
+',if(v[147],concat('sm_counts_tallies1_typed ',v[157],'sm_counts_tallies1_typed_meant
 ),
 '),''),'sm_counts_tallies1_lookups ',v[66],v[57],'sm_worded,
 ',v[159],'
 FROM sm_counts_tallies1_typed ',v[160],if(v[70],concat('sm_counts_tallies1_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[161],v[164],v[92],v[83],v[165],v[166],'p.*, CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[161],v[164],v[91],v[83],v[165],v[166],v[167],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
-THEN nullif(regexp_replace(',v[114],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[115],'CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END',v[116],'
+THEN nullif(regexp_replace(',v[113],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
+',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[114],'CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END',v[115],'
 ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[91],v[164],v[109]) for x1,i1 in v[93]],'string_agg',''),'),
+CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[90],v[164],v[108]) for x1,i1 in v[92]],'string_agg',''),'),
 '),''),'sm_counts_tallies1 AS (
-',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[167],v[169],v[170],v[171],v[172],v[175],v[176],v[164],v[92],v[83],v[165],v[166],'p.*, coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' ',v[87],'sm_number
+',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[168],v[170],v[171],v[172],v[173],v[176],v[177],v[164],v[91],v[83],v[165],v[166],v[167],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[91],v[164],v[109]) for x1,i1 in v[93]],'string_agg','')),''),if(v[70],concat(v[177],v[169],v[178],v[179],v[180],'END) < 9e15
-THEN ',v[168],'sm_numbers, ',v[179],v[180],v[181],v[173],'CASE WHEN ',v[179],v[180],'END >= sm_edges[',v[174],v[182],v[125],v[183],v[184],v[101],v[112],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
+CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[90],v[164],v[108]) for x1,i1 in v[92]],'string_agg','')),''),if(v[70],concat(v[178],v[170],v[179],v[180],v[181],'END) < 9e15
+THEN ',v[169],'sm_numbers, ',v[180],v[181],v[182],v[174],'CASE WHEN ',v[180],v[181],'END >= sm_edges[',v[175],v[183],v[124],v[184],v[185],v[100],v[111],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 sm_counts_totals1 AS (
-SELECT ',v[184],v[185],v[83],'sm_rows',list_aggr(v[186][1],'string_agg',''),'
+SELECT ',v[185],v[186],v[83],'sm_rows',list_aggr(v[187][1],'string_agg',''),'
 ),
-',if(v[188],'',concat('sm_counts_tallies2_typed',v[149],v[150],v[151],v[152],v[153],'value) AS DOUBLE) ',v[87],'sm_',v[154],'
+',if(v[189],'',concat('sm_counts_tallies2_typed',v[148],v[149],v[150],v[151],v[152],v[153],v[154],'
 FROM sm_counts_bins AS b JOIN sm_counts_reference_features ',v[155],'),
-',if(v[148],concat('sm_counts_tallies2_typed ',v[157],'sm_counts_tallies2_typed_meant
+',if(v[147],concat('sm_counts_tallies2_typed ',v[157],'sm_counts_tallies2_typed_meant
 ),
 '),''),'sm_counts_tallies2_lookups ',v[66],v[57],'sm_worded,
 ',v[159],'
 FROM sm_counts_tallies2_typed ',v[160],if(v[70],concat('sm_counts_tallies2_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[161],v[189],v[92],v[83],v[165],v[190],'p.*, CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[161],v[190],v[91],v[83],v[165],v[191],v[167],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
-THEN nullif(regexp_replace(',v[114],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[115],'CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END',v[116],'
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[88],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[91],v[189],v[109]) for x1,i1 in v[93]],'string_agg',''),'),
+THEN nullif(regexp_replace(',v[113],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
+',v[71],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[114],'CASE WHEN typeof(sm_x',x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END',v[115],'
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[87],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[90],v[190],v[108]) for x1,i1 in v[92]],'string_agg',''),'),
 '),''),'sm_counts_tallies2 AS (
-',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[167],v[169],v[170],v[171],v[172],v[175],v[176],v[189],v[92],v[83],v[165],v[190],'p.*, coalesce(CASE',list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[89],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[91],v[189],v[109]) for x1,i1 in v[93]],'string_agg','')),''),if(v[70],concat(v[177],v[169],v[178],v[179],v[180],'END) < 9e15
-THEN ',v[168],'sm_numbers, ',v[179],v[180],v[181],v[173],'CASE WHEN ',v[179],v[180],'END >= sm_edges[',v[174],v[182],v[125],v[183],v[191],v[101],v[112],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
+',if(v[70],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[168],v[170],v[171],v[172],v[173],v[176],v[177],v[190],v[91],v[83],v[165],v[191],v[167],list_aggr([concat(v[85],x2[(-1)][1],v[86],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[71],x3[1],v[72],x3[1],v[73],x3[1],v[74],x3[1],v[75],x3[1],v[76],x3[1],v[77],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[88],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[90],v[190],v[108]) for x1,i1 in v[92]],'string_agg','')),''),if(v[70],concat(v[178],v[170],v[179],v[180],v[181],'END) < 9e15
+THEN ',v[169],'sm_numbers, ',v[180],v[181],v[182],v[174],'CASE WHEN ',v[180],v[181],'END >= sm_edges[',v[175],v[183],v[124],v[184],v[192],v[100],v[111],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 ')),'sm_counts_totals2 AS (
-SELECT ',v[191],v[185],v[83],'sm_reference',list_aggr(v[186][2],'string_agg',''),'
+SELECT ',v[192],v[186],v[83],'sm_reference',list_aggr(v[187][2],'string_agg',''),'
 ),
 sm_counts_joined AS (
-SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[162]],'string_agg',''),'b.',v[54],'expression, b.slot, bin, ',v[147],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[13] AND v[41]),' sm_merged,',''),'
+SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[162]],'string_agg',''),'b.',v[54],'expression, b.slot, bin, ',v[146],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[13] AND v[41]),' sm_merged,',''),'
 coalesce(c1.n, 0) AS n, coalesce(t1.n, 0) AS all_n,
-coalesce(',if(v[188],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
+coalesce(',if(v[189],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
 t1.excluded
-FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[156],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[193][1],'string_agg',''),'
-LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[187],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'t2.',x1,v[192],x1) for x1,i1 in v[163]],'string_agg',''),'
-',if(v[188],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[193][2],'string_agg',''),'
+FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[156],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[194][1],'string_agg',''),'
+LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[188],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'t2.',x1,v[193],x1) for x1,i1 in v[163]],'string_agg',''),'
+',if(v[189],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[194][2],'string_agg',''),'
 ')),'),
-sm_counts_summed ',v[99],'sum(n + reference_n',v[102],v[194],') AS sm_seen
+sm_counts_summed ',v[98],'sum(n + reference_n',v[101],v[195],') AS sm_seen
 FROM sm_counts_joined
 ),
 sm_counts AS (
 SELECT * FROM sm_counts_summed
 WHERE CASE WHEN NOT coalesce(abs(sm_seen - all_n - all_reference_n) <= sm_seen * 1e-9, FALSE)
-',v[125],'''the source changed between two reads (a count became '' || CAST(sm_seen AS VARCHAR)
+',v[124],'''the source changed between two reads (a count became '' || CAST(sm_seen AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = 0
 ),
-sm_parts_masses ',v[99],'sum(n',v[102],', bin',v[194],') AS first_mass,
-sum(reference_n',v[102],', bin',v[194],') AS second_mass
+sm_parts_masses ',v[98],'sum(n',v[101],', bin',v[195],') AS first_mass,
+sum(reference_n',v[101],', bin',v[195],') AS second_mass
 FROM sm_counts
 ),
 sm_parts_shares AS (
 SELECT *,
 CASE WHEN first_mass = 0 AND second_mass > 0 AND all_n > 0
 THEN least(CAST(''',v[6],''' AS DOUBLE) / (all_n), second_mass / all_reference_n / 2)
-ELSE (first_mass',v[106],'END AS first_whole,
-CASE WHEN second_mass = 0 AND first_mass ',v[195],'0
+ELSE (first_mass',v[105],'END AS first_whole,
+CASE WHEN second_mass = 0 AND first_mass ',v[196],'0
 THEN least(CAST(''',v[6],''' AS DOUBLE) / (all_reference_n), first_mass / all_n / 2)
 ELSE (second_mass) / nullif(all_reference_n, 0) END AS second_whole,
-all_n ',v[195],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
+all_n ',v[196],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
 FROM sm_parts_masses
 ),
 sm_parts_ratios AS (
 SELECT *,
-first_whole * coalesce((n) / nullif(first_mass, 0), ',v[196],'0) AS first_share,
-second_whole * coalesce(',v[196],'(n) / nullif(first_mass, 0), 0) AS second_share,
+first_whole * coalesce((n) / nullif(first_mass, 0), ',v[197],'0) AS first_share,
+second_whole * coalesce(',v[197],'(n) / nullif(first_mass, 0), 0) AS second_share,
 ln(nullif(first_whole, 0) / nullif(second_whole, 0)) AS log_ratio
 FROM sm_parts_shares
 ),
-sm_parts ',v[99],'CASE WHEN all_n ',v[195],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
+sm_parts ',v[98],'CASE WHEN all_n ',v[196],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
 FROM sm_parts_ratios
 ),
 sm_result AS (
-SELECT ',v[184],v[54],'slot, CAST(dense_rank(',v[100],'sm_feature ORDER BY bin) AS BIGINT) AS bin,
-',v[147],'expression,
-max',v[158],', ''other'') THEN type END',v[102],') AS type,
+SELECT ',v[185],v[54],'slot, CAST(dense_rank(',v[99],'sm_feature ORDER BY bin) AS BIGINT) AS bin,
+',v[146],'expression,
+max',v[158],', ''other'') THEN type END',v[101],') AS type,
 CASE
-WHEN kind = ''range'' THEN coalesce(''['' || CASE WHEN lower ',v[197],'lower',v[116],'
-WHEN abs(lower) >= 1e15 OR abs(lower',v[198],'lower AS VARCHAR))
-WHEN abs(lower',v[199],'lower ',v[200],'lower AS DECIMAL(38, 6)',v[201],'(-inf'')
-|| '', '' || coalesce(CASE WHEN upper ',v[197],'upper',v[116],'
-WHEN abs(upper) >= 1e15 OR abs(upper',v[198],'upper AS VARCHAR))
-WHEN abs(upper',v[199],'upper ',v[200],'upper AS DECIMAL(38, 6)',v[201],'inf'') || '')''
+WHEN kind = ''range'' THEN coalesce(''['' || CASE WHEN lower ',v[198],'lower',v[115],'
+WHEN abs(lower) >= 1e15 OR abs(lower',v[199],'lower AS VARCHAR))
+WHEN abs(lower',v[200],'lower ',v[201],'lower AS DECIMAL(38, 6)',v[202],'(-inf'')
+|| '', '' || coalesce(CASE WHEN upper ',v[198],'upper',v[115],'
+WHEN abs(upper) >= 1e15 OR abs(upper',v[199],'upper AS VARCHAR))
+WHEN abs(upper',v[200],'upper ',v[201],'upper AS DECIMAL(38, 6)',v[202],'inf'') || '')''
 WHEN kind = ''category'' AND type = ''date''
-THEN coalesce(',v[115],'TRY_CAST(value AS DOUBLE)
-',v[116],', value)
+THEN coalesce(',v[114],'TRY_CAST(value AS DOUBLE)
+',v[115],', value)
 WHEN kind = ''category'' THEN value
 WHEN kind = ''special'' THEN ''special '' || value
 ELSE ''('' || kind || '')''
@@ -7393,11 +7388,11 @@ END AS bin_label,
 reference_n, n, second_share AS reference_share, first_share AS share, part AS psi_part, smoothed
 FROM sm_parts WHERE NOT added OR n + reference_n > 0
 )
-SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[202],lower(x1)),'_group','')),'"','""'),'",
-') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if(((x2='excluded') OR ((x2='reference_n') OR (x2='n'))),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[203])),if((list_has(v[204],'type') OR list_has(v[204],'expression')),'',', type, expression'),',
-')) for x1,i1 in [v[202][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[203]]],'string_agg',''),'
+SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[203],lower(x1)),'_group','')),'"','""'),'",
+') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if(((x2='excluded') OR ((x2='reference_n') OR (x2='n'))),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[204])),if((list_has(v[205],'type') OR list_has(v[205],'expression')),'',', type, expression'),',
+')) for x1,i1 in [v[203][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[204]]],'string_agg',''),'
 FROM sm_result
-',if((len(if(v[205],v[18],v[206]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(if(if(v[205],v[205],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[206]],'string_agg',''),'
+',if((len(if(v[206],v[18],v[207]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[18]],'string_agg',''),list_aggr([concat(if(if(v[206],v[206],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[207]],'string_agg',''),'
 '),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],try_cast(v[2] AS INT8),'sqlmetrics: max_categories is ',try_cast("zero_count"::TEXT AS DOUBLE),'sqlmetrics: zero_count is ','. Give it in quotes, as text.',v[3],(v[3] ISNULL),v[4],(NOT v[5]),v[6],v[7],'sqlmetrics: without a connection the ',v[8],v[9],v[10],v[11],((v[11]<0) OR (v[11]>2000)),'sqlmetrics: by names ',' columns. Give from 0 to 2,000 in one call.','sqlmetrics: by names a column twice: ','. Give each once.',v[12],((v[12]<0) OR (v[12]>2000)),'. Give a whole number from 1 to 1,000.',v[13],v[14],v[15],v[16],v[17],v[18],(NOT v[18]),(len(list_filter(v[16],lambda x1,i1:(list_position(v[16],v[16][i1])=i1)))<v[17]),(NOT list_has(v[16],'unknown_while_parsing')),'", which is not among the features. Correct it or leave it out.',v[19],v[20],v[21],(v[21]='monotone'),v[22],v[23],'MATERIALIZED (
 SELECT
 ',v[24],list_aggr(v[24][2],'string_agg',''),if(v[4],'',concat(if(v[5],concat('"',v[25],'"'),concat('CAST(date_trunc(''',if((v[8]='week'),'week',concat(v[8])),''', CASE WHEN typeof("',v[25],'") LIKE ''%ZONE''
@@ -7412,49 +7407,49 @@ FROM (SELECT unnest([',v[27],list_aggr(v[28][1],'string_agg',''),']) AS f FROM (
 FROM sm_counts_reference_features AS f',v[31],v[32],v[33],v[34],concat('abs(number',v[33],'number ',v[35],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[36],v[37],v[38],v[39],v[40],(len(v[40])>0),'WHEN regexp_full_match(typeof(sm_x','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
 ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[41],v[42],v[43],row('sm_bucket',concat('CASE WHEN ',v[42],v[43],' - (',v[41],') * ',v[43],' - ',v[41],')) END')),if(v[36],concat('coalesce(',v[44],', ',v[45],')'),v[44]),v[46],concat(v[46],'(
-SELECT sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[47],v[48],concat(' ',v[47],'sm_number',v[48]),v[49],concat('sm_worded) AS p
-) AS c',v[49]),'c.sm_feature',[v[40][if(x1<0,x1,x1+1):if((x1+v[50])<0,(x1+v[50])-1,(x1+v[50]))] for x1 in range(0,v[17],greatest(v[50],1))],v[51],(v[52] AND (v[13] OR v[53])),v[55],concat(concat('low ',v[54],'CAST(low '),v[55],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[56],v[57],v[58],v[59],concat(v[56],'CAST(sum(CAST(n AS BIGINT)',v[59],', '),'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
-sum(n',v[60],v[61],concat(concat('(',v[60],'* (cum_n - n',v[61],'+ -1e-9), 0), sm_parts - 1)
-<> ',v[60],'* (cum_n',v[61],'+ 1e-9), 0), sm_parts - 1)
-OR count(CASE WHEN n > 0 THEN 1 END'),v[59],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[61],'+ 1e-10), 0), '),'c.sm_feature, 1
-','UNION ALL BY NAME SELECT ',if(v[31],'code, ',''),v[62],concat('min(low) AS low, max(high) AS high',v[62]),v[63],v[64],') AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')',concat(v[59],', kind ORDER BY low, n DESC
-ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[51],'0','sm_parts'),v[65],v[66],concat(v[66],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[66],'looks IN (''whole'', ''fraction'') THEN '),v[67],v[68],'THEN error(''sqlmetrics: '' || ',concat(v[65],'range'' AND alone AND low = high THEN '),concat('THEN -',v[67],') ELSE CASE WHEN '),concat(v[69],') '),v[70],v[71],concat(concat('floor(',v[70],'))
-* '),v[72],') + 0.5)
-/ ',v[72],')
-'),'floor(log10((low - below) * 0.499)',v[73],v[74],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[73],'2) AS numbers (i)) AS spare
+SELECT sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[47],concat(' END AS sm_number',v[47]),v[48],concat('sm_worded) AS p
+) AS c',v[48]),'c.sm_feature',[v[40][if(x1<0,x1,x1+1):if((x1+v[49])<0,(x1+v[49])-1,(x1+v[49]))] for x1 in range(0,v[17],greatest(v[49],1))],v[50],(v[51] AND (v[13] OR v[52])),v[54],concat('low ',v[53],'CAST(low ',v[54],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[55],v[56],v[57],v[58],concat(v[55],'CAST(sum(CAST(n AS BIGINT)',v[58],', '),'ROWS UNBOUNDED PRECEDING) AS DOUBLE) AS cum_n,
+sum(n',v[59],v[60],concat(concat('(',v[59],'* (cum_n - n',v[60],'+ -1e-9), 0), sm_parts - 1)
+<> ',v[59],'* (cum_n',v[60],'+ 1e-9), 0), sm_parts - 1)
+OR count(CASE WHEN n > 0 THEN 1 END'),v[58],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[60],'+ 1e-10), 0), '),'c.sm_feature, 1
+','UNION ALL BY NAME SELECT ',if(v[31],'code, ',''),v[61],concat('min(low) AS low, max(high) AS high',v[61]),v[62],v[63],') AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')',concat(v[58],', kind ORDER BY low, n DESC
+ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[50],'0','sm_parts'),v[64],v[65],concat(v[65],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[65],'looks IN (''whole'', ''fraction'') THEN '),v[66],v[67],'THEN error(''sqlmetrics: '' || ',concat(v[64],'range'' AND alone AND low = high THEN '),concat('THEN -',v[66],') ELSE CASE WHEN '),concat(v[68],') '),v[69],v[70],concat(concat('floor(',v[69],'))
+* '),v[71],') + 0.5)
+/ ',v[71],')
+'),'floor(log10((low - below) * 0.499)',v[72],v[73],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[72],'2) AS numbers (i)) AS spare
 ),
 '),concat('s.',v[29],'sm_type, kind, number, '),concat('
 ),
 sm_counts_bins ',v[37],v[30]),'AS type, sm_added, 0 AS sm_by_meaning',concat(',
-row_number(',v[57],'sm_feature ORDER BY
-'),v[75],v[76],concat(v[75],'special'' THEN 3 WHEN ''other',v[76]),', length(value), value) AS slot
-FROM ',v[77],concat('(bin',v[59],v[77],'IS '),'kind, lower, upper, value, ',v[78],if(v[78],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[78],'bound','edge'),',
-coalesce(CASE lower(trim(value)) WHEN ''true',v[79],if(v[78],'meant','exact'),v[80],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[80]),concat(v[56],v[81],'sm_bound',v[33],'sm_bound AS REAL',v[34],'sm_bound END AS sm_edge,
-',v[81],'sm_meant',v[33],'sm_meant AS REAL',v[34],'sm_meant END AS sm_exact
-FROM '),v[91],list_aggr([concat(if((i1=1),'',',
-'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[78],if(v[82],[v[83],v[84],v[85],v[87],v[88],v[89],row('sm_widened',concat('array_agg(',v[65],'special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[33],'sm_exact ',v[35],'sm_exact END ELSE sm_exact END ',v[86])),v[90],v[92],v[93]],[v[83],v[84],v[85],v[87],v[88],v[89],v[90],v[92],v[93]]),[v[83],v[84],v[85],v[88],v[89],v[90],v[92],v[93]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
+row_number(',v[56],'sm_feature ORDER BY
+'),v[74],v[75],concat(v[74],'special'' THEN 3 WHEN ''other',v[75]),', length(value), value) AS slot
+FROM ',v[76],concat('(bin',v[58],v[76],'IS '),'kind, lower, upper, value, ',v[77],if(v[77],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[77],'bound','edge'),',
+coalesce(CASE lower(trim(value)) WHEN ''true',v[78],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[77],'meant','exact'),v[79],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[79]),concat(v[55],v[80],'sm_bound',v[33],'sm_bound AS REAL',v[34],'sm_bound END AS sm_edge,
+',v[80],'sm_meant',v[33],'sm_meant AS REAL',v[34],'sm_meant END AS sm_exact
+FROM '),v[90],list_aggr([concat(if((i1=1),'',',
+'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[77],if(v[81],[v[82],v[83],v[84],v[86],v[87],v[88],row('sm_widened',concat('array_agg(',v[64],'special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[33],'sm_exact ',v[35],'sm_exact END ELSE sm_exact END ',v[85])),v[89],v[91],v[92]],[v[82],v[83],v[84],v[86],v[87],v[88],v[89],v[91],v[92]]),[v[82],v[83],v[84],v[87],v[88],v[89],v[91],v[92]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
 ),
 ','SELECT sm_text AS sm_text,
-',v[94],v[96],list_aggr(v[98][1],'string_agg',''),'(
-SELECT ',list_aggr(v[98][2],'string_agg',''),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ',v[99],concat('THEN sm_missing
+',v[93],v[95],list_aggr(v[97][1],'string_agg',''),'(
+SELECT ',list_aggr(v[97][2],'string_agg',''),'p.*, CASE','SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ',v[98],concat('THEN sm_missing
 WHEN sm_misfit IS NOT NULL THEN error(''sqlmetrics: '' || sm_name || '', but its bins are of the type ''
 || sm_misfit || ''. Cast it to that type.'')
-ELSE ',v[99]),'sm_numbers, sm_number),',if(v[82],concat(' sm_ranges + ',v[45],','),''),'
-CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[104],v[105],if(((if(v[6],v[39],1000)-1)<=9),concat('
-',v[100],'5',v[101],'7',v[101],'8] THEN ',v[100],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[100],'6] THEN 6 ELSE 5 ',v[102],'2',v[101],'3] THEN ',v[100],'4] THEN 4 ELSE 3 END ',v[103],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
-',v[100],'16',v[101],'24',v[101],'28',v[101],'30] THEN ',v[100],'31] THEN 31 ELSE 30 END ELSE ',v[100],'29] THEN 29 ELSE 28 ',v[102],'26] THEN ',v[100],'27] THEN 27 ELSE 26 END ELSE ',v[100],'25] THEN 25 ELSE 24 END ',v[102],'20',v[101],'22] THEN ',v[100],'23] THEN 23 ELSE 22 END ELSE ',v[100],'21] THEN 21 ELSE 20 ',v[102],'18] THEN ',v[100],'19] THEN 19 ELSE 18 END ELSE ',v[100],'17] THEN 17 ELSE 16 END END ',v[102],'8',v[101],'12',v[101],'14] THEN ',v[100],'15] THEN 15 ELSE 14 END ELSE ',v[100],'13] THEN 13 ELSE 12 ',v[102],'10] THEN ',v[100],'11] THEN 11 ELSE 10 END ELSE ',v[100],'9] THEN 9 ELSE 8 END ',v[102],'4',v[101],'6] THEN ',v[100],'7] THEN 7 ELSE 6 END ELSE ',v[100],'5] THEN 5 ELSE 4 ',v[102],'2] THEN ',v[100],'3] THEN 3 ',v[103],'END END END
-ELSE ',v[104],v[100],v[105])),' END) END AS slot,
+ELSE ',v[98]),'sm_numbers, sm_number),',if(v[81],concat(' sm_ranges + ',v[45],','),''),'
+CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[103],v[104],if(((if(v[6],v[39],1000)-1)<=9),concat('
+',v[99],'5',v[100],'7',v[100],'8] THEN ',v[99],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[99],'6] THEN 6 ELSE 5 ',v[101],'2',v[100],'3] THEN ',v[99],'4] THEN 4 ELSE 3 END ',v[102],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[99],'16',v[100],'24',v[100],'28',v[100],'30] THEN ',v[99],'31] THEN 31 ELSE 30 END ELSE ',v[99],'29] THEN 29 ELSE 28 ',v[101],'26] THEN ',v[99],'27] THEN 27 ELSE 26 END ELSE ',v[99],'25] THEN 25 ELSE 24 END ',v[101],'20',v[100],'22] THEN ',v[99],'23] THEN 23 ELSE 22 END ELSE ',v[99],'21] THEN 21 ELSE 20 ',v[101],'18] THEN ',v[99],'19] THEN 19 ELSE 18 END ELSE ',v[99],'17] THEN 17 ELSE 16 END END ',v[101],'8',v[100],'12',v[100],'14] THEN ',v[99],'15] THEN 15 ELSE 14 END ELSE ',v[99],'13] THEN 13 ELSE 12 ',v[101],'10] THEN ',v[99],'11] THEN 11 ELSE 10 END ELSE ',v[99],'9] THEN 9 ELSE 8 END ',v[101],'4',v[100],'6] THEN ',v[99],'7] THEN 7 ELSE 6 END ELSE ',v[99],'5] THEN 5 ELSE 4 ',v[101],'2] THEN ',v[99],'3] THEN 3 ',v[102],'END END END
+ELSE ',v[103],v[99],v[104])),' END) END AS slot,
 ','UNION ALL SELECT CASE WHEN sm_text IS NULL ','sm_texts, sm_text),
-CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[79],'sm_text) AS DOUBLE) '),'END),
+CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[78],'sm_text) AS DOUBLE) '),'END),
 CASE WHEN sm_ranges > 0 THEN 1 + ',')
 WHEN sm_ranges > 0 ','sm_name || '', such as "'' || sm_text
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[94]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',[[concat(if((i2=1),' GROUP BY ',', '),x2) for x2,i2 in x1[1]] for x1 in [v[95],v[97]]],v[106],((v[6] AND (v[52] AND v[53])) AND (NOT v[106])),list_aggr(v[98][3],'string_agg',''),list_aggr(v[98][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[96]],'string_agg',''),v[107],[[concat(x1[1],x2,v[107],x2) for x2 in x1[2]] for x1 in [row('
-AND c1.',v[94]),row('
-AND c2.',v[96])]],list_aggr([concat(', ',x1) for x1 in v[94]],'string_agg',''),'> 0 AND all_reference_n > ','(reference_n) / nullif(second_mass, 0), ',concat('= ',v[67],') THEN ''inf''
-WHEN type = ''date'' THEN ',v[64]),') BETWEEN 1e-300 AND 1e-9 THEN lower(CAST(',concat(') < 0.001 THEN ',v[63],'CAST('),concat('AS DECIMAL(38, 12)) AS VARCHAR), ''[.]?0+$'', '''')
-ELSE ',v[63],'CAST('),') AS VARCHAR), ''[.]?0+$'', '''') END, ''',v[108],range(0,len(v[108]),greatest(4,1)),[lower(x1) for x1 in v[10]],(len(v[10])>0),(if(v[4],[],[concat(if(v[5],'sm_result.period','period'),' NULLS LAST')])||[v[58],'bin','slot'])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[93]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',[[concat(if((i2=1),' GROUP BY ',', '),x2) for x2,i2 in x1[1]] for x1 in [v[94],v[96]]],v[105],((v[6] AND (v[51] AND v[52])) AND (NOT v[105])),list_aggr(v[97][3],'string_agg',''),list_aggr(v[97][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[95]],'string_agg',''),v[106],[[concat(x1[1],x2,v[106],x2) for x2 in x1[2]] for x1 in [row('
+AND c1.',v[93]),row('
+AND c2.',v[95])]],list_aggr([concat(', ',x1) for x1 in v[93]],'string_agg',''),'> 0 AND all_reference_n > ','(reference_n) / nullif(second_mass, 0), ',concat('= ',v[66],') THEN ''inf''
+WHEN type = ''date'' THEN ',v[63]),') BETWEEN 1e-300 AND 1e-9 THEN lower(CAST(',concat(') < 0.001 THEN ',v[62],'CAST('),concat('AS DECIMAL(38, 12)) AS VARCHAR), ''[.]?0+$'', '''')
+ELSE ',v[62],'CAST('),') AS VARCHAR), ''[.]?0+$'', '''') END, ''',v[107],range(0,len(v[107]),greatest(4,1)),[lower(x1) for x1 in v[10]],(len(v[10])>0),(if(v[4],[],[concat(if(v[5],'sm_result.period','period'),' NULLS LAST')])||[v[57],'bin','slot'])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
 ') for x2,i2 in x1[2]] for x1 in [row('" AS sm_g',v[6]),row('" AS sm_x',v[10]),row('" AS sm_g',v[5])]],replace(("period"::TEXT),'"','""'),v[17],v[18],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
 row(',v[19]),row(',
 ','(',v[19])]],'sm_feature, feature, ','
@@ -7462,7 +7457,7 @@ SELECT sm_feature, ',(len(flatten([if((x1[2]='special'),[row(x1[1],x1[2],x1[3])]
 THEN CAST(CAST(',v[21],concat('AS REAL',v[21]),v[22],'AS MATERIALIZED (',v[23],v[24],[row(x1[1],x1[2],x1[3],x1[4],x1[5]) for x1 in v[16]],v[25],concat('abs(',v[25],')) >= 9.7453140114e288 THEN ',v[25],')
 ELSE ',v[25],') * '),if((v[24]>40),'4398046511105',if((v[11]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',',
 CAST(count(sm_bad) AS DOUBLE) AS n
-FROM ','END, CAST(''NaN'' AS DOUBLE)) AS ','
+FROM ','
 FROM sm_reference
 CROSS JOIN (FROM ','
 WHERE sm_bad IS NOT NULL GROUP BY ',(try_cast(floor(v[11]/16) AS INT8)+2),v[26],(NOT v[26]),(NOT v[23]),v[27],'AS DOUBLE)) OR isinf(CAST(','AS (
@@ -7526,19 +7521,19 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[70],[v[91],row('code',v[92])],[v[91]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[95],'coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[99],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[101],v[102],list_aggr([concat(', ',x2) for x2 in if(v[70],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[103]],'string_agg',''),'),
-',if(v[105],concat('sm_counts_bins_masses AS (
-SELECT b.*, sm_parts, low ',v[106],v[107],')',if(v[70],' AND code IS NULL',''),' AS ordinary
-FROM sm_counts_bins_buckets AS b ',v[108],'b.sm_feature
+max(sm_number) AS high',v[94],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[98],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[100],v[101],list_aggr([concat(', ',x2) for x2 in if(v[70],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[102]],'string_agg',''),'),
+',if(v[104],concat('sm_counts_bins_masses AS (
+SELECT b.*, sm_parts, low ',v[105],v[106],')',if(v[70],' AND code IS NULL',''),' AS ordinary
+FROM sm_counts_bins_buckets AS b ',v[107],'b.sm_feature
 ),
-sm_counts_bins_offsets ',v[112],'ordinary ORDER BY low ',v[113],v[111],', ordinary) AS all_n
+sm_counts_bins_offsets ',v[111],'ordinary ORDER BY low ',v[112],v[110],', ordinary) AS all_n
 FROM sm_counts_bins_masses
 ),
-sm_counts_bins_marked ',v[109],'ordinary AND low < high
-AND ',v[116],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[116],'THEN ',v[114],v[117],'sm_parts - 1) END AS inside
+sm_counts_bins_marked ',v[108],'ordinary AND low < high
+AND ',v[115],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[115],'THEN ',v[113],v[116],'sm_parts - 1) END AS inside
 FROM sm_counts_bins_offsets
 ),
 sm_counts_bins_crossed ',v[52],'unnest(list(few), max_depth := 2) FROM (SELECT sm_feature, sm_bucket FROM sm_counts_bins_marked WHERE reopen) AS few
@@ -7548,106 +7543,106 @@ FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-c.sm_feature',v[95],'coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[99],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+c.sm_feature',v[94],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[98],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[70],concat(v[92],' IS NULL THEN CASE WHEN ',v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END END'),concat(v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END')),v[100],v[118]) for x1,i1 in v[103]],'string_agg',''),'),
+SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[70],concat(v[92],' IS NULL THEN CASE WHEN ',v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END END'),concat(v[89],v[90],' - (',v[88],') * ',v[90],' - ',v[88],')) END')),v[99],v[117]) for x1,i1 in v[102]],'string_agg',''),'),
 '),'')),''),'sm_counts_bins_runs AS (
 SELECT CAST(NULL AS INTEGER) AS code, CAST(NULL AS DOUBLE) AS low, CAST(NULL AS DOUBLE) AS high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[80],v[105],v[80]),concat(v[119],v[120],v[121],v[122],v[123],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[121],'inside, CASE WHEN inside IS NULL THEN low END
-',v[119],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
+',if(if(v[80],v[104],v[80]),concat(v[118],v[119],v[120],v[121],v[122],'sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[120],'inside, CASE WHEN inside IS NULL THEN low END
+',v[118],'low, low AS high, sm_feature, n FROM sm_counts_bins_reopened
 '),if(v[80],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[80],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-c.sm_feature',v[95],'CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+c.sm_feature',v[94],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
-THEN nullif(regexp_replace(',v[124],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[125],'CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END',v[126],'
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[98],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[101],v[118]) for x1,i1 in v[103]],'string_agg',''),'    )
+THEN nullif(regexp_replace(',v[123],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
+',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[124],'CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END',v[125],'
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[97],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[100],v[117]) for x1,i1 in v[102]],'string_agg',''),'    )
 '),''),'),
 sm_counts_bins_kinds AS (
 SELECT r.sm_feature, sm_parts, value, high, ',if(v[76],'coalesce(sm_codes[code], ',''),'CASE WHEN isfinite(low) OR isinf(low) THEN low END',if(v[76],')',''),' AS low,
 n AS n,
 CASE ',if(v[70],'WHEN code IS NOT NULL OR array_position(sm_code_words, value) IS NOT NULL THEN ''special''
 ',''),'WHEN value IS NOT NULL THEN ''category''
-WHEN low ',v[106],v[107],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[60],',
+WHEN low ',v[105],v[106],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[60],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_counts_bins_runs AS r ',v[108],'r.sm_feature
+FROM sm_counts_bins_runs AS r ',v[107],'r.sm_feature
 ),
-sm_counts_bins_ranked ',v[112],'kind ORDER BY low, n DESC
-',v[113],v[127],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[127],'<= ',v[128],' AS few_values',if(v[60],concat(',
-nth_value(n, ',(v[4]+1),v[127],'AS largest_pooled'),''),'
+sm_counts_bins_ranked ',v[111],'kind ORDER BY low, n DESC
+',v[112],v[126],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[126],'<= ',v[127],' AS few_values',if(v[60],concat(',
+nth_value(n, ',(v[4]+1),v[126],'AS largest_pooled'),''),'
 FROM sm_counts_bins_kinds
 ),
-sm_counts_bins_',if(v[60],'grouped','pooled'),' AS (',v[68],if(v[60],concat(v[131],'''other'' ELSE kind END AS kind,
-',v[131],'NULL ELSE value END AS value,
-count',v[132],'1 END) AS numerals,
-count(',v[130],'looks = ''word'' THEN 1 END) AS words,
-min',v[132],'value END) AS numeral,
-CASE WHEN count(',v[130],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[131],'n END) > max(all_n) THEN 1 END AS telling,
+sm_counts_bins_',if(v[60],'grouped','pooled'),' AS (',v[68],if(v[60],concat(v[130],'''other'' ELSE kind END AS kind,
+',v[130],'NULL ELSE value END AS value,
+count',v[131],'1 END) AS numerals,
+count(',v[129],'looks = ''word'' THEN 1 END) AS words,
+min',v[131],'value END) AS numeral,
+CASE WHEN count(',v[129],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[130],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
-'),if(v[104],concat('min(CASE WHEN abs(low) < ',v[53],') THEN low END) AS finite_low,
+'),if(v[103],concat('min(CASE WHEN abs(low) < ',v[53],') THEN low END) AS finite_low,
 max(CASE WHEN abs(high) < ',v[53],') THEN high END) AS finite_high,
-'),''),v[122],v[123],'sm_counts_bins_ranked
-GROUP BY 1, 2, 3, ',v[129],'special'' OR few_values THEN low END,
-',v[133],'least(greatest(floor(',v[128],' ',v[117],v[128],' - 1) END
+'),''),v[121],v[122],'sm_counts_bins_ranked
+GROUP BY 1, 2, 3, ',v[128],'special'' OR few_values THEN low END,
+',v[132],'least(greatest(floor(',v[127],' ',v[116],v[127],' - 1) END
 ),
-',if(v[60],concat('sm_counts_bins_suspected ',v[109],'CASE WHEN sum(numerals',v[111],') > 20 AND sum(words',v[111],') = 0
-AND max(telling',v[111],') = 1 THEN min(numeral',v[111],') END AS suspect
+',if(v[60],concat('sm_counts_bins_suspected ',v[108],'CASE WHEN sum(numerals',v[110],') > 20 AND sum(words',v[110],') = 0
+AND max(telling',v[110],') = 1 THEN min(numeral',v[110],') END AS suspect
 FROM sm_counts_bins_grouped
 ),
 sm_counts_bins_pooled AS (
-SELECT s.* FROM sm_counts_bins_suspected AS s ',v[108],'s.sm_feature
+SELECT s.* FROM sm_counts_bins_suspected AS s ',v[107],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL
 ',v[54],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
 '),''),'sm_counts_bins_',if(v[60],'neighbours','gaps'),' AS (
-SELECT b.*, sm_parts, sm_single, lag(high',v[110],'b.sm_feature, kind ORDER BY low) AS below,
-count(*',v[110],'b.sm_feature, kind) = 1 AS alone
-FROM sm_counts_bins_pooled AS b ',v[108],'b.sm_feature
+SELECT b.*, sm_parts, sm_single, lag(high',v[109],'b.sm_feature, kind ORDER BY low) AS below,
+count(*',v[109],'b.sm_feature, kind) = 1 AS alone
+FROM sm_counts_bins_pooled AS b ',v[107],'b.sm_feature
 ),
 ',if(v[60],concat('sm_counts_bins_gaps AS (',v[68],'kind, value, sm_parts, sm_single, alone, n',list_aggr([concat(',
-',v[71],'abs(',x1,v[72],'CAST(',x1,' AS REAL) AS VARCHAR',v[73],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[104],['finite_low','finite_high'],[]))],'string_agg',''),'
+',v[71],'abs(',x1,v[72],'CAST(',x1,' AS REAL) AS VARCHAR',v[73],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[103],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_counts_bins_neighbours
 ),
-'),''),'sm_counts_bins_starts AS (',v[68],v[134],'''category'' ELSE kind END AS kind,
-',v[134],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_counts_bins_starts AS (',v[68],v[133],'''category'' ELSE kind END AS kind,
+',v[133],'CASE WHEN abs(low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[104],concat('WHEN i = 1 ',v[135],v[136],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[137],'))
-WHEN abs(',v[139],'- ',v[137],')))
-<= ',v[136],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[139],'ELSE ',v[137]),concat('WHEN below IS NULL ',v[135],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[103],concat('WHEN i = 1 ',v[134],v[135],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[136],'))
+WHEN abs(',v[138],'- ',v[136],')))
+<= ',v[135],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[138],'ELSE ',v[136]),concat('WHEN below IS NULL ',v[134],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[140],') < 0
-THEN floor((below + low) / 2 * ',v[138],'-',v[140],')) + 0.501)
-/ ',v[138],'-',v[140],'))
-ELSE floor((below + low) / 2 / ',v[138],v[140],')) + 0.501)
-* ',v[138],v[140])),')) END END AS number,
+WHEN ',v[139],') < 0
+THEN floor((below + low) / 2 * ',v[137],'-',v[139],')) + 0.501)
+/ ',v[137],'-',v[139],'))
+ELSE floor((below + low) / 2 / ',v[137],v[139],')) + 0.501)
+* ',v[137],v[139])),')) END END AS number,
 0 AS sm_added, n
-FROM sm_counts_bins_gaps',if(v[104],concat(' ',v[141],v[78],') AS numbers (i)) AS parts'),''),'
-WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[104],concat(' AND (i = 1 OR (',v[142],'i <= sm_parts AND finite_low < finite_high))'),''),'
-',if(v[67],concat('UNION ALL',v[68],'kind, ',v[129],'special'' THEN value END,
-',if(v[60],concat(v[129],'special'' AND sm_single AND abs(number',v[72],'CAST(number AS REAL) AS VARCHAR',v[73],'number END, 0, 0
+FROM sm_counts_bins_gaps',if(v[103],concat(' ',v[140],v[78],') AS numbers (i)) AS parts'),''),'
+WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[103],concat(' AND (i = 1 OR (',v[141],'i <= sm_parts AND finite_low < finite_high))'),''),'
+',if(v[67],concat('UNION ALL',v[68],'kind, ',v[128],'special'' THEN value END,
+',if(v[60],concat(v[128],'special'' AND sm_single AND abs(number',v[72],'CAST(number AS REAL) AS VARCHAR',v[73],'number END, 0, 0
 '),'number, 0, 0
 '),'FROM sm_counts_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[68],v[143],'1, 0
-FROM sm_counts_bins_plans ',v[144],'sm_counts_bins_distinct AS (
-SELECT ',v[145],'min(value) AS value, min(sm_added) AS sm_added, ',v[123],'sm_counts_bins_starts AS s ',v[108],'s.sm_feature
-GROUP BY ',v[145],'CASE WHEN sm_worded THEN value END',v[146],v[68],'kind, value, sm_type ',v[147],', n,
-',v[133],'nullif(number, -',v[53],')) END AS lower,
-',v[133],'lead(number',v[111],', kind ORDER BY number) END AS upper',v[148],v[149],'other'' THEN 3 WHEN ''special',v[150],'END,
-number NULLS LAST, value) AS bin',v[148],v[151],'END,
-',v[133],'number END',v[152],'sm_counts_bins_distinct
+'),''),'UNION ALL',v[68],v[142],'1, 0
+FROM sm_counts_bins_plans ',v[143],'sm_counts_bins_distinct AS (
+SELECT ',v[144],'min(value) AS value, min(sm_added) AS sm_added, ',v[122],'sm_counts_bins_starts AS s ',v[107],'s.sm_feature
+GROUP BY ',v[144],'CASE WHEN sm_worded THEN value END',v[145],v[68],'kind, value, sm_type ',v[146],', n,
+',v[132],'nullif(number, -',v[53],')) END AS lower,
+',v[132],'lead(number',v[110],', kind ORDER BY number) END AS upper',v[147],v[148],'other'' THEN 3 WHEN ''special',v[149],'END,
+number NULLS LAST, value) AS bin',v[147],v[150],'END,
+',v[132],'number END',v[151],'sm_counts_bins_distinct
 ),
 '),concat('sm_counts_bins_stored AS (
 SELECT DISTINCT f.sm_feature, f.feature, CAST(CAST(s.bin AS DOUBLE) AS BIGINT) AS bin, CAST(s.kind AS VARCHAR) AS kind,
@@ -7660,94 +7655,94 @@ THEN ''was fitted on the expression '' || s.expression || ''. Give it again amon
 WHEN sm_type = ''text'' AND s.kind = ''category'' AND regexp_matches(typeof(s.value), ''INT$|INTEGER$|FLOAT$|DOUBLE$|^DECIMAL'') AND coalesce(s.type, ''text'') = ''text''
 THEN ''has its categories as numbers, such as '' || s.value || '', which loses leading zeros. Load the column value as text.'' END AS problem
 FROM sm_counts_source_features AS f
-LEFT JOIN (FROM "sm binning" ',v[119],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
+LEFT JOIN (FROM "sm binning" ',v[118],''''' AS type, '''' AS expression WHERE FALSE) AS s ON f.feature = CAST(s.feature AS VARCHAR)
 ),
 sm_counts_bins_compared AS (',v[68],'feature, bin, kind, value, type, problem, 
-',v[133],'CASE WHEN lag',v[154],'NULL
+',v[132],'CASE WHEN lag',v[153],'NULL
 THEN nullif(lower, -',v[53],')) ELSE coalesce(lower, ',v[53],')) END END AS lower,
-',v[133],'CASE WHEN lead',v[154],'NULL
+',v[132],'CASE WHEN lead',v[153],'NULL
 THEN nullif(upper, ',v[53],')) ELSE coalesce(upper, ',v[53],')) END END AS upper,
-lag(coalesce(upper, ',v[53],'))',v[111],v[153],'AS below,
-lead',v[154],'NULL AS is_last,
-count(*',v[111],', value, CASE WHEN value IS NULL THEN kind END) AS alike
+lag(coalesce(upper, ',v[53],'))',v[110],v[152],'AS below,
+lead',v[153],'NULL AS is_last,
+count(*',v[110],', value, CASE WHEN value IS NULL THEN kind END) AS alike
 FROM sm_counts_bins_stored
 ),
-sm_counts_bins_offered AS (',v[68],'feature, bin, ',v[155],'type, 0 AS sm_added, CASE
+sm_counts_bins_offered AS (',v[68],'feature, bin, ',v[154],'type, 0 AS sm_added, CASE
 WHEN problem IS NOT NULL THEN problem
 WHEN bin IS NULL AND kind IS NULL THEN ''is absent. Fit bins for it, or leave it out of the features.''
 WHEN bin IS NULL THEN ''has a row whose bin is empty. Give each a whole number.''
-WHEN ',v[151],'END IS NULL
+WHEN ',v[150],'END IS NULL
 THEN ''has the unknown kind "'' || coalesce(kind, '''') || ''". Use range, category, other, special, missing or unseen.''
 WHEN kind <> ''range'' AND alike > 1 THEN ''has "'' || coalesce(value, kind) || ''" twice. Keep one row for it.''
-WHEN ',v[142],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
+WHEN ',v[141],'(lower >= upper OR coalesce(lower <> below, lower IS NOT NULL) OR (is_last AND upper IS NOT NULL))
 THEN ''breaks at bin '' || CAST(bin AS VARCHAR) || ''. Each range starts at the upper bound of the one before, and the two outer bounds are empty.''
-WHEN ',v[142],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
+WHEN ',v[141],'alike > 1000 THEN ''has more than 1,000 ranges. Merge some.'' END AS problem
 FROM sm_counts_bins_compared
-UNION ALL',v[68],'feature, 1000000 + i, ',v[143],'NULL, NULL, 1, NULL
-FROM sm_counts_source_features ',v[144],'sm_counts_bins_needed ',v[109],'min(sm_added',v[111],', kind) AS sm_lacking, min(problem',v[111],') AS sm_problem,
-max(type',v[111],') AS sm_stored_type
-FROM sm_counts_bins_offered',v[146],v[68],'bin, ',v[155],'sm_stored_type ',v[147],v[148],v[151],'END,
-lower NULLS FIRST',v[152],'sm_counts_bins_needed
+UNION ALL',v[68],'feature, 1000000 + i, ',v[142],'NULL, NULL, 1, NULL
+FROM sm_counts_source_features ',v[143],'sm_counts_bins_needed ',v[108],'min(sm_added',v[110],', kind) AS sm_lacking, min(problem',v[110],') AS sm_problem,
+max(type',v[110],') AS sm_stored_type
+FROM sm_counts_bins_offered',v[145],v[68],'bin, ',v[154],'sm_stored_type ',v[146],v[147],v[150],'END,
+lower NULLS FIRST',v[151],'sm_counts_bins_needed
 WHERE sm_added = sm_lacking AND CASE WHEN sm_problem IS NOT NULL
 ',v[54],'''the binning of "'' || feature || ''" '' || sm_problem) ELSE 0 END = 0
 ),
-')),'sm_counts_tallies1_typed',v[157],v[158],v[159],v[160],v[161],v[162],v[163],'
-FROM ',v[165],'),
-',if(v[156],concat('sm_counts_tallies1_typed ',v[109],v[166],'sm_counts_tallies1_typed_meant
+')),'sm_counts_tallies1_typed',v[156],v[157],v[158],v[159],v[160],v[161],v[162],'
+FROM ',v[164],'),
+',if(v[155],concat('sm_counts_tallies1_typed ',v[108],v[165],'sm_counts_tallies1_typed_meant
 ),
-'),''),'sm_counts_tallies1_lookups ',v[167],v[169],'
-FROM sm_counts_tallies1_typed ',v[170],if(v[80],concat('sm_counts_tallies1_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[171],v[174],v[102],v[94],v[175],'p.*, CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+'),''),'sm_counts_tallies1_lookups ',v[166],v[168],'
+FROM sm_counts_tallies1_typed ',v[169],if(v[80],concat('sm_counts_tallies1_words AS (
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[170],v[173],v[101],v[93],v[174],v[175],v[176],v[177],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
-THEN nullif(regexp_replace(',v[124],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[125],'CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END',v[126],'
+THEN nullif(regexp_replace(',v[123],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
+',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[124],'CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END',v[125],'
 ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[101],v[174],v[118]) for x1,i1 in v[103]],'string_agg',''),'),
+CROSS JOIN (FROM sm_counts_source_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[100],v[173],v[117]) for x1,i1 in v[102]],'string_agg',''),'),
 '),''),'sm_counts_tallies1 AS (
-',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[176],v[177],v[179],v[180],v[181],v[182],v[185],v[186],v[174],v[102],v[94],v[175],'p.*, coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END, CAST(''NaN'' AS DOUBLE)) AS sm_number
+',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[178],v[179],v[181],v[182],v[183],v[184],v[187],v[188],v[173],v[101],v[93],v[174],v[175],v[176],v[177],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_number
 FROM sm_rows
-CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[101],v[174],v[118]) for x1,i1 in v[103]],'string_agg','')),''),if(v[80],concat(v[187],v[177],v[179],v[188],v[189],v[190],'END) < 9e15
-THEN ',v[178],'sm_numbers, ',v[189],v[190],v[191],v[183],'CASE WHEN ',v[189],v[190],'END >= sm_edges[',v[184],v[192],v[54],v[193],v[194],v[120],v[123],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
+CROSS JOIN (FROM sm_counts_tallies1_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[100],v[173],v[117]) for x1,i1 in v[102]],'string_agg','')),''),if(v[80],concat(v[189],v[179],v[181],v[190],v[191],v[192],'END) < 9e15
+THEN ',v[180],'sm_numbers, ',v[191],v[192],v[193],v[185],'CASE WHEN ',v[191],v[192],'END >= sm_edges[',v[186],v[194],v[54],v[195],v[196],v[119],v[122],'sm_counts_tallies1_words JOIN sm_counts_tallies1_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 sm_counts_totals1 AS (
-SELECT ',v[194],v[195],v[93],v[196],v[197],'(1 - sm_bad)), 0) AS n_q
-FROM sm_rows',list_aggr(v[198][1],'string_agg',''),'
+SELECT ',v[196],v[197],v[93],v[174],'n',v[93],v[198],v[174],'n_q
+FROM sm_rows',list_aggr(v[199][1],'string_agg',''),'
 ),
-',if(v[200],'',concat('sm_counts_tallies2_typed',v[157],v[158],v[159],v[160],v[161],v[162],v[163],'
-FROM sm_counts_bins AS b JOIN sm_counts_reference_features ',v[164],'),
-',if(v[156],concat('sm_counts_tallies2_typed ',v[109],v[166],'sm_counts_tallies2_typed_meant
+',if(v[201],'',concat('sm_counts_tallies2_typed',v[156],v[157],v[158],v[159],v[160],v[161],v[162],'
+FROM sm_counts_bins AS b JOIN sm_counts_reference_features ',v[163],'),
+',if(v[155],concat('sm_counts_tallies2_typed ',v[108],v[165],'sm_counts_tallies2_typed_meant
 ),
-'),''),'sm_counts_tallies2_lookups ',v[167],v[169],'
-FROM sm_counts_tallies2_typed ',v[170],if(v[80],concat('sm_counts_tallies2_words AS (
-',list_aggr([concat(if((i1=1),'','UNION ALL '),v[171],v[201],v[102],v[94],v[202],'p.*, CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
+'),''),'sm_counts_tallies2_lookups ',v[166],v[168],'
+FROM sm_counts_tallies2_typed ',v[169],if(v[80],concat('sm_counts_tallies2_words AS (
+',list_aggr([concat(if((i1=1),'','UNION ALL '),v[170],v[202],v[101],v[93],v[174],v[175],v[203],v[177],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
 WHEN ',x3[1],' THEN ',if(x3[5],concat('CASE WHEN regexp_matches(typeof(sm_x',x3[1],'), ''^(FLOAT|DOUBLE|DECIMAL.*[)])$'')
-THEN nullif(regexp_replace(',v[124],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
-',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[125],'CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END',v[126],'
-ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[98],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[101],v[201],v[118]) for x1,i1 in v[103]],'string_agg',''),'),
+THEN nullif(regexp_replace(',v[123],'sm_x',x3[1],' AS VARCHAR), ''[.]0+$|([.][0-9]*[1-9])0+$'', ''\1''), ''^-(0|nan)$'', ''\1''), ''nan'')
+',v[81],x3[1],'), ''DATE|TIMESTAMP[A-Z_ ]*'') THEN ',v[124],'CASE WHEN typeof(sm_x',x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END',v[125],'
+ELSE CAST(sm_x',x3[1],' AS VARCHAR) END'),concat('CAST(sm_x',x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),' END AS sm_text',v[97],'sm_counts_reference_features WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[100],v[202],v[117]) for x1,i1 in v[102]],'string_agg',''),'),
 '),''),'sm_counts_tallies2 AS (
-',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[176],v[177],v[179],v[180],v[181],v[182],v[185],v[186],v[201],v[102],v[94],v[202],'p.*, coalesce(CASE',list_aggr([concat(v[96],x2[(-1)][1],v[97],list_aggr([concat('
-WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[99],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[101],v[201],v[118]) for x1,i1 in v[103]],'string_agg','')),''),if(v[80],concat(v[187],v[177],v[179],v[188],v[189],v[190],'END) < 9e15
-THEN ',v[178],'sm_numbers, ',v[189],v[190],v[191],v[183],'CASE WHEN ',v[189],v[190],'END >= sm_edges[',v[184],v[192],v[54],v[193],v[203],v[120],v[123],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
+',if(v[80],concat(list_aggr([concat(if((i1=1),'','UNION ALL '),v[178],v[179],v[181],v[182],v[183],v[184],v[187],v[188],v[202],v[101],v[93],v[174],v[175],v[203],v[177],list_aggr([concat(v[95],x2[(-1)][1],v[96],list_aggr([concat('
+WHEN ',x3[1],' THEN CASE ',v[81],x3[1],v[82],x3[1],v[83],x3[1],v[84],x3[1],v[85],x3[1],v[86],x3[1],v[87],x3[1],' AS TIMESTAMP)) END END') for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),greatest(8,1))]],'string_agg',''),v[98],'sm_counts_tallies2_lookups WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[100],v[202],v[117]) for x1,i1 in v[102]],'string_agg','')),''),if(v[80],concat(v[189],v[179],v[181],v[190],v[191],v[192],'END) < 9e15
+THEN ',v[180],'sm_numbers, ',v[191],v[192],v[193],v[185],'CASE WHEN ',v[191],v[192],'END >= sm_edges[',v[186],v[194],v[54],v[195],v[204],v[119],v[122],'sm_counts_tallies2_words JOIN sm_counts_tallies2_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 ')),'sm_counts_totals2 AS (
-SELECT ',v[203],v[195],v[93],v[196],v[197],'(1 - sm_bad)), 0) AS n_q
-FROM sm_reference',list_aggr(v[198][2],'string_agg',''),'
+SELECT ',v[204],v[197],v[93],v[174],'n',v[93],v[198],v[174],'n_q
+FROM sm_reference',list_aggr(v[199][2],'string_agg',''),'
 ),
 sm_counts_joined AS (
-SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[172]],'string_agg',''),'b.',v[65],'expression, b.slot, bin, ',v[155],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[14] AND v[42]),' sm_merged,',''),'
+SELECT ',list_aggr([concat('t1.',x1,', ') for x1 in v[171]],'string_agg',''),'b.',v[65],'expression, b.slot, bin, ',v[154],'coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if((v[14] AND v[42]),' sm_merged,',''),'
 coalesce(c1.n, 0) AS n, coalesce(t1.n, 0) AS all_n,
 coalesce(t1.n_q, 0) AS all_n_q,
-coalesce(',if(v[200],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
+coalesce(',if(v[201],'b','c2'),'.n, 0) AS reference_n, coalesce(t2.n, 0) AS all_reference_n,
 coalesce(t2.n_q, 0) AS all_reference_n_q,
 t1.excluded
-FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[165],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[205][1],'string_agg',''),'
-LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[199],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'t2.',x1,v[204],x1) for x1,i1 in v[173]],'string_agg',''),'
-',if(v[200],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[205][2],'string_agg',''),'
+FROM sm_counts_totals1 AS t1 CROSS JOIN ',v[164],'LEFT JOIN sm_counts_tallies1 AS c1 ON c1.sm_feature = b.sm_feature AND c1.slot = b.slot',list_aggr(v[206][1],'string_agg',''),'
+LEFT JOIN sm_counts_totals2 AS t2 ON ',if(v[200],'','TRUE'),list_aggr([concat(if((i1=1),'',if((try_cast(fmod((i1+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'t2.',x1,v[205],x1) for x1,i1 in v[172]],'string_agg',''),'
+',if(v[201],'',concat('LEFT JOIN sm_counts_tallies2 AS c2 ON c2.sm_feature = b.sm_feature AND c2.slot = b.slot',list_aggr(v[206][2],'string_agg',''),'
 ')),'),
-sm_counts_summed ',v[109],'sum(n + reference_n',v[111],v[206],') AS sm_seen
+sm_counts_summed ',v[108],'sum(n + reference_n',v[110],v[207],') AS sm_seen
 FROM sm_counts_joined
 ),
 sm_counts AS (
@@ -7756,45 +7751,45 @@ WHERE CASE WHEN NOT coalesce(abs(sm_seen - all_n - all_reference_n) <= sm_seen *
 ',v[54],'''the source changed between two reads (a count became '' || CAST(sm_seen AS VARCHAR)
 || ''). Store a sample before you measure it.'') ELSE 0 END = 0
 ),
-sm_parts_masses ',v[112],'bin',v[206],') AS first_mass,
-sum(reference_n',v[111],', bin',v[206],') AS second_mass
+sm_parts_masses ',v[111],'bin',v[207],') AS first_mass,
+sum(reference_n',v[110],', bin',v[207],') AS second_mass
 FROM sm_counts
 ),
 sm_parts_shares AS (
 SELECT *,
 CASE WHEN first_mass = 0 AND second_mass > 0 AND all_n > 0
 THEN least(CAST(''',v[6],''' AS DOUBLE) / (all_n * all_n / nullif(all_n_q, 0)), second_mass / all_reference_n / 2)
-ELSE (first_mass',v[115],'END AS first_whole,
-CASE WHEN second_mass = 0 AND first_mass ',v[207],'0
+ELSE (first_mass',v[114],'END AS first_whole,
+CASE WHEN second_mass = 0 AND first_mass ',v[208],'0
 THEN least(CAST(''',v[6],''' AS DOUBLE) / (all_reference_n * all_reference_n / nullif(all_reference_n_q, 0)), first_mass / all_n / 2)
 ELSE (second_mass) / nullif(all_reference_n, 0) END AS second_whole,
-all_n ',v[207],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
+all_n ',v[208],'0 AND (first_mass = 0) <> (second_mass = 0) AS smoothed
 FROM sm_parts_masses
 ),
 sm_parts_ratios AS (
 SELECT *,
-first_whole * coalesce((n) / nullif(first_mass, 0), ',v[208],'0) AS first_share,
-second_whole * coalesce(',v[208],'(n) / nullif(first_mass, 0), 0) AS second_share,
+first_whole * coalesce((n) / nullif(first_mass, 0), ',v[209],'0) AS first_share,
+second_whole * coalesce(',v[209],'(n) / nullif(first_mass, 0), 0) AS second_share,
 ln(nullif(first_whole, 0) / nullif(second_whole, 0)) AS log_ratio
 FROM sm_parts_shares
 ),
-sm_parts ',v[109],'CASE WHEN all_n ',v[207],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
+sm_parts ',v[108],'CASE WHEN all_n ',v[208],'0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
 FROM sm_parts_ratios
 ),
 sm_result AS (
-SELECT ',v[194],v[65],'slot, CAST(dense_rank(',v[110],'sm_feature ORDER BY bin) AS BIGINT) AS bin,
-',v[155],'expression,
-max',v[168],', ''other'') THEN type END',v[111],') AS type,
+SELECT ',v[196],v[65],'slot, CAST(dense_rank(',v[109],'sm_feature ORDER BY bin) AS BIGINT) AS bin,
+',v[154],'expression,
+max',v[167],', ''other'') THEN type END',v[110],') AS type,
 CASE
-WHEN kind = ''range'' THEN coalesce(''['' || CASE WHEN lower ',v[209],'lower',v[126],'
-WHEN abs(lower) >= 1e15 OR abs(lower',v[210],'lower AS VARCHAR))
-WHEN abs(lower',v[211],'lower ',v[212],'lower AS DECIMAL(38, 6)',v[213],'(-inf'')
-|| '', '' || coalesce(CASE WHEN upper ',v[209],'upper',v[126],'
-WHEN abs(upper) >= 1e15 OR abs(upper',v[210],'upper AS VARCHAR))
-WHEN abs(upper',v[211],'upper ',v[212],'upper AS DECIMAL(38, 6)',v[213],'inf'') || '')''
+WHEN kind = ''range'' THEN coalesce(''['' || CASE WHEN lower ',v[210],'lower',v[125],'
+WHEN abs(lower) >= 1e15 OR abs(lower',v[211],'lower AS VARCHAR))
+WHEN abs(lower',v[212],'lower ',v[213],'lower AS DECIMAL(38, 6)',v[214],'(-inf'')
+|| '', '' || coalesce(CASE WHEN upper ',v[210],'upper',v[125],'
+WHEN abs(upper) >= 1e15 OR abs(upper',v[211],'upper AS VARCHAR))
+WHEN abs(upper',v[212],'upper ',v[213],'upper AS DECIMAL(38, 6)',v[214],'inf'') || '')''
 WHEN kind = ''category'' AND type = ''date''
-THEN coalesce(',v[125],'TRY_CAST(value AS DOUBLE)
-',v[126],', value)
+THEN coalesce(',v[124],'TRY_CAST(value AS DOUBLE)
+',v[125],', value)
 WHEN kind = ''category'' THEN value
 WHEN kind = ''special'' THEN ''special '' || value
 ELSE ''('' || kind || '')''
@@ -7802,11 +7797,11 @@ END AS bin_label,
 reference_n, n, second_share AS reference_share, first_share AS share, part AS psi_part, smoothed
 FROM sm_parts WHERE NOT added OR n + reference_n > 0
 )
-SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[214],lower(x1)),'_group','')),'"','""'),'",
-') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if((x2='excluded'),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[215])),if((list_has(v[216],'type') OR list_has(v[216],'expression')),'',', type, expression'),',
-')) for x1,i1 in [v[214][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[215]]],'string_agg',''),'
+SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(v[215],lower(x1)),'_group','')),'"','""'),'",
+') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(list_aggr([concat(if((i2=1),'',', '),if((x2='excluded'),concat('CAST(',x2,' AS BIGINT) AS '),''),x2) for x2,i2 in x1],'string_agg',''),if((i1=len(v[216])),if((list_has(v[217],'type') OR list_has(v[217],'expression')),'',', type, expression'),',
+')) for x1,i1 in [v[215][if(x1<0,x1,x1+1):if((x1+4)<0,(x1+4)-1,(x1+4))] for x1 in v[216]]],'string_agg',''),'
 FROM sm_result
-',if((len(if(v[217],v[19],v[218]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(if(if(v[217],v[217],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[218]],'string_agg',''),'
+',if((len(if(v[218],v[19],v[219]))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[19]],'string_agg',''),list_aggr([concat(if(if(v[218],v[218],(NOT (i1=1))),', ',''),x1) for x1,i1 in v[219]],'string_agg',''),'
 '),''))) for v in [row(v[1],'sqlmetrics: bins is ',v[2],try_cast(v[2] AS INT8),'sqlmetrics: max_categories is ',try_cast("zero_count"::TEXT AS DOUBLE),'sqlmetrics: zero_count is ',v[3],'. Give it in quotes, as text.',v[4],(v[4] ISNULL),v[5],(NOT v[6]),v[7],v[8],'sqlmetrics: without a connection the ',v[9],v[10],v[11],v[12],((v[12]<0) OR (v[12]>2000)),'sqlmetrics: by names ',' columns. Give from 0 to 2,000 in one call.','sqlmetrics: by names a column twice: ','. Give each once.',v[13],((v[13]<0) OR (v[13]>2000)),'. Give a whole number from 1 to 1,000.',v[14],v[15],v[16],v[17],v[18],v[19],(NOT v[19]),(len(list_filter(v[17],lambda x1,i1:(list_position(v[17],v[17][i1])=i1)))<v[18]),(NOT list_has(v[17],'unknown_while_parsing')),'", which is not among the features. Correct it or leave it out.',v[20],v[21],v[22],(v[22]='monotone'),v[23],v[24],'MATERIALIZED (
 SELECT
 ',v[25],list_aggr(v[25][2],'string_agg',''),if(v[5],'',concat(if(v[6],concat('"',v[26],'"'),concat('CAST(date_trunc(''',if((v[9]='week'),'week',concat(v[9])),''', CASE WHEN typeof("',v[26],'") LIKE ''%ZONE''
@@ -7834,71 +7829,72 @@ FROM (SELECT unnest([',v[34],list_aggr(v[35][1],'string_agg',''),']) AS f FROM (
 '),(len(v[21])>0),v[37],'
 FROM sm_counts_reference_features AS f',v[38],v[39],v[40],v[41],concat('abs(number',v[40],'number ',v[42],'number '),') FILTER (WHERE number IS NOT NULL) AS ',v[43],v[44],v[45],v[46],(len(v[46])>0),'WHEN regexp_full_match(typeof(sm_x','), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN CAST(sm_x',' AS DOUBLE)
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
-ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[47],v[48],v[49],row('sm_bucket',concat('CASE WHEN ',v[48],v[49],' - (',v[47],') * ',v[49],' - ',v[47],')) END')),if(v[43],concat('coalesce(',v[50],', ',v[51],')'),v[50]),v[52],v[53],concat(v[53],'sm_weight, sm_bad, p.*, '),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[54],concat(' END, CAST(''NaN'' ',concat('AS DOUBLE)) AS sm_number',v[54])),v[55],concat('sm_worded) AS p
-) AS c',v[55]),'c.sm_feature',[v[46][if(x1<0,x1,x1+1):if((x1+v[56])<0,(x1+v[56])-1,(x1+v[56]))] for x1 in range(0,v[18],greatest(v[56],1))],v[57],(v[58] AND (v[14] OR v[59])),v[60],concat('isfinite(CAST(low ',v[28],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[61],v[62],v[63],concat(v[61],'sum(n',v[63],', '),'ROWS UNBOUNDED PRECEDING) AS cum_n,
-sum(n',v[64],v[65],concat(concat('(',v[64],'* (cum_n - n',v[65],'+ -1e-9), 0), sm_parts - 1)
-<> ',v[64],'* (cum_n',v[65],'+ 1e-9), 0), sm_parts - 1)
-OR count(CASE WHEN n > 0 THEN 1 END'),v[63],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[65],'+ 1e-10), 0), '),'c.sm_feature, 1
+ELSE CASE WHEN typeof(sm_x',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[47],v[48],v[49],row('sm_bucket',concat('CASE WHEN ',v[48],v[49],' - (',v[47],') * ',v[49],' - ',v[47],')) END')),if(v[43],concat('coalesce(',v[50],', ',v[51],')'),v[50]),v[52],concat(v[52],'(1 - sm_bad)), 0) AS n
+FROM (
+SELECT sm_weight, sm_bad, p.*, CASE'),' WHEN sm_feature <= ',' THEN CASE sm_feature',v[53],concat(' END AS sm_number',v[53]),v[54],concat('sm_worded) AS p
+) AS c',v[54]),'c.sm_feature',[v[46][if(x1<0,x1,x1+1):if((x1+v[55])<0,(x1+v[55])-1,(x1+v[55]))] for x1 in range(0,v[18],greatest(v[55],1))],v[56],(v[57] AND (v[14] OR v[58])),v[59],concat('isfinite(CAST(low ',v[28],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[60],v[61],v[62],concat(v[60],'sum(n',v[62],', '),'ROWS UNBOUNDED PRECEDING) AS cum_n,
+sum(n',v[63],v[64],concat(concat('(',v[63],'* (cum_n - n',v[64],'+ -1e-9), 0), sm_parts - 1)
+<> ',v[63],'* (cum_n',v[64],'+ 1e-9), 0), sm_parts - 1)
+OR count(CASE WHEN n > 0 THEN 1 END'),v[62],', ordinary) <= sm_parts) '),concat('* (cum_n - n / 2',v[64],'+ 1e-10), 0), '),'c.sm_feature, 1
 ','UNION ALL BY NAME SELECT ','sm_feature, ',if(v[38],'code, ',''),'min(low) AS low, max(high) AS high, ','sum(n) AS n
-FROM ',v[66],v[67],') AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')',concat(v[63],', kind ORDER BY low, n DESC
-ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[57],'0','sm_parts'),v[68],v[69],concat(v[69],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[69],'looks IN (''whole'', ''fraction'') THEN '),v[70],concat(v[68],'range'' AND alone AND low = high THEN '),concat('THEN -',v[31],') ELSE CASE WHEN '),concat(v[71],') '),v[72],v[73],concat(concat('floor(',v[72],'))
-* '),v[74],') + 0.5)
-/ ',v[74],')
-'),'floor(log10((low - below) * 0.499)',v[75],v[76],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[75],'2) AS numbers (i)) AS spare
+FROM ',v[65],v[66],') AS BIGINT) * 1000000) AS VARCHAR), '' 00:00:00$'', '''')',concat(v[62],', kind ORDER BY low, n DESC
+ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) '),if(v[56],'0','sm_parts'),v[67],v[68],concat(v[68],'n <= largest_pooled * (1 + 1e-12) THEN '),concat('(',v[68],'looks IN (''whole'', ''fraction'') THEN '),v[69],concat(v[67],'range'' AND alone AND low = high THEN '),concat('THEN -',v[31],') ELSE CASE WHEN '),concat(v[70],') '),v[71],v[72],concat(concat('floor(',v[71],'))
+* '),v[73],') + 0.5)
+/ ',v[73],')
+'),'floor(log10((low - below) * 0.499)',v[74],v[75],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, ',concat(v[74],'2) AS numbers (i)) AS spare
 ),
 '),concat('s.',v[36],'sm_type, kind, number, '),'
 ),
 sm_counts_bins AS MATERIALIZED (','AS type, sm_added, 0 AS sm_by_meaning',concat(',
-row_number(',v[62],'sm_feature ORDER BY
-'),v[77],v[78],concat(v[77],'special'' THEN 3 WHEN ''other',v[78]),', length(value), value) AS slot
-FROM ',v[79],concat('(bin',v[63],v[79],'IS '),'kind, lower, upper, value, ',v[80],if(v[80],'_meant',''),' AS (
-SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[80],'bound','edge'),',
-coalesce(CASE lower(trim(value)) WHEN ''true',v[81],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[80],'meant','exact'),v[82],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[82]),concat(v[83],'sm_bound',v[40],'sm_bound AS REAL',v[41],'sm_bound END AS sm_edge,
-',v[83],'sm_meant',v[40],'sm_meant AS REAL',v[41],'sm_meant END AS sm_exact
+row_number(',v[61],'sm_feature ORDER BY
+'),v[76],v[77],concat(v[76],'special'' THEN 3 WHEN ''other',v[77]),', length(value), value) AS slot
+FROM ',v[78],concat('(bin',v[62],v[78],'IS '),'kind, lower, upper, value, ',v[79],if(v[79],'_meant',''),' AS (
+SELECT b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[79],'bound','edge'),',
+coalesce(CASE lower(trim(value)) WHEN ''true',v[80],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[79],'meant','exact'),v[81],concat('sm_counts_bins AS b JOIN sm_counts_source_features ',v[81]),concat(v[82],'sm_bound',v[40],'sm_bound AS REAL',v[41],'sm_bound END AS sm_edge,
+',v[82],'sm_meant',v[40],'sm_meant AS REAL',v[41],'sm_meant END AS sm_exact
 FROM '),concat('AS MATERIALIZED (',v[37],'sm_worded,
-'),v[93],list_aggr([concat(if((i1=1),'',',
-'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[80],if(v[84],[v[85],v[86],v[87],v[89],v[90],v[91],row('sm_widened',concat('array_agg(',v[68],'special'' AND type IS NOT NULL
-THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[40],'sm_exact ',v[42],'sm_exact END ELSE sm_exact END ',v[88])),v[92],v[94],v[95]],[v[85],v[86],v[87],v[89],v[90],v[91],v[92],v[94],v[95]]),[v[85],v[86],v[87],v[90],v[91],v[92],v[94],v[95]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
+'),v[92],list_aggr([concat(if((i1=1),'',',
+'),x1[2],' AS ',x1[1]) for x1,i1 in if(v[79],if(v[83],[v[84],v[85],v[86],v[88],v[89],v[90],row('sm_widened',concat('array_agg(',v[67],'special'' AND type IS NOT NULL
+THEN CASE WHEN NOT (abs(sm_exact) > 9e15 OR sm_exact = floor(sm_exact)) AND abs(sm_exact',v[40],'sm_exact ',v[42],'sm_exact END ELSE sm_exact END ',v[87])),v[91],v[93],v[94]],[v[84],v[85],v[86],v[88],v[89],v[90],v[91],v[93],v[94]]),[v[84],v[85],v[86],v[89],v[90],v[91],v[93],v[94]])],'string_agg',''),'GROUP BY sm_feature, sm_worded
 ),
 ','SELECT sm_text AS sm_text,
-',v[96],v[98],list_aggr(v[100][1],'string_agg',''),list_aggr(v[100][2],'string_agg',''),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ','THEN sm_missing
-WHEN sm_misfit IS NOT NULL THEN error(''sqlmetrics: '' || sm_name || '', but its bins are of the type ',v[101],concat('''
+',v[95],v[97],list_aggr(v[99][1],'string_agg',''),'(1 - sm_bad)), 0) AS ','n
+FROM (
+SELECT ',list_aggr(v[99][2],'string_agg',''),'p.*, CASE','SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) ','THEN sm_missing
+WHEN sm_misfit IS NOT NULL THEN error(''sqlmetrics: '' || sm_name || '', but its bins are of the type ',v[100],concat('''
 || sm_misfit || ''. Cast it to that type.'')
-ELSE ',v[101]),'sm_numbers, sm_number),',if(v[84],concat(' sm_ranges + ',v[51],','),''),'
-CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[106],v[107],if(((if(v[7],v[45],1000)-1)<=9),concat('
-',v[102],'5',v[103],'7',v[103],'8] THEN ',v[102],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[102],'6] THEN 6 ELSE 5 ',v[104],'2',v[103],'3] THEN ',v[102],'4] THEN 4 ELSE 3 END ',v[105],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
-',v[102],'16',v[103],'24',v[103],'28',v[103],'30] THEN ',v[102],'31] THEN 31 ELSE 30 END ELSE ',v[102],'29] THEN 29 ELSE 28 ',v[104],'26] THEN ',v[102],'27] THEN 27 ELSE 26 END ELSE ',v[102],'25] THEN 25 ELSE 24 END ',v[104],'20',v[103],'22] THEN ',v[102],'23] THEN 23 ELSE 22 END ELSE ',v[102],'21] THEN 21 ELSE 20 ',v[104],'18] THEN ',v[102],'19] THEN 19 ELSE 18 END ELSE ',v[102],'17] THEN 17 ELSE 16 END END ',v[104],'8',v[103],'12',v[103],'14] THEN ',v[102],'15] THEN 15 ELSE 14 END ELSE ',v[102],'13] THEN 13 ELSE 12 ',v[104],'10] THEN ',v[102],'11] THEN 11 ELSE 10 END ELSE ',v[102],'9] THEN 9 ELSE 8 END ',v[104],'4',v[103],'6] THEN ',v[102],'7] THEN 7 ELSE 6 END ELSE ',v[102],'5] THEN 5 ELSE 4 ',v[104],'2] THEN ',v[102],'3] THEN 3 ',v[105],'END END END
-ELSE ',v[106],v[102],v[107])),' END) END AS slot,
+ELSE ',v[100]),'sm_numbers, sm_number),',if(v[83],concat(' sm_ranges + ',v[51],','),''),'
+CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',v[105],v[106],if(((if(v[7],v[45],1000)-1)<=9),concat('
+',v[101],'5',v[102],'7',v[102],'8] THEN ',v[101],'9] THEN 9 ELSE 8 END ELSE 7 END ELSE ',v[101],'6] THEN 6 ELSE 5 ',v[103],'2',v[102],'3] THEN ',v[101],'4] THEN 4 ELSE 3 END ',v[104],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[101],'16',v[102],'24',v[102],'28',v[102],'30] THEN ',v[101],'31] THEN 31 ELSE 30 END ELSE ',v[101],'29] THEN 29 ELSE 28 ',v[103],'26] THEN ',v[101],'27] THEN 27 ELSE 26 END ELSE ',v[101],'25] THEN 25 ELSE 24 END ',v[103],'20',v[102],'22] THEN ',v[101],'23] THEN 23 ELSE 22 END ELSE ',v[101],'21] THEN 21 ELSE 20 ',v[103],'18] THEN ',v[101],'19] THEN 19 ELSE 18 END ELSE ',v[101],'17] THEN 17 ELSE 16 END END ',v[103],'8',v[102],'12',v[102],'14] THEN ',v[101],'15] THEN 15 ELSE 14 END ELSE ',v[101],'13] THEN 13 ELSE 12 ',v[103],'10] THEN ',v[101],'11] THEN 11 ELSE 10 END ELSE ',v[101],'9] THEN 9 ELSE 8 END ',v[103],'4',v[102],'6] THEN ',v[101],'7] THEN 7 ELSE 6 END ELSE ',v[101],'5] THEN 5 ELSE 4 ',v[103],'2] THEN ',v[101],'3] THEN 3 ',v[104],'END END END
+ELSE ',v[105],v[101],v[106])),' END) END AS slot,
 ','UNION ALL SELECT CASE WHEN sm_text IS NULL ','sm_texts, sm_text),
-CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[81],'sm_text) AS DOUBLE) '),'END),
+CASE WHEN sm_loose = 1 AND abs(','CASE lower(trim(sm_text)) WHEN ''true',concat(v[80],'sm_text) AS DOUBLE) '),'END),
 CASE WHEN sm_ranges > 0 THEN 1 + ',')
 WHEN sm_ranges > 0 ','sm_name || '', such as "'' || sm_text
-|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[96]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',',
-coalesce(sum(sm_weight * ',if(v[3],'','sm_weight * '),[[concat(if((i2=1),' GROUP BY ',', '),x2) for x2,i2 in x1[1]] for x1 in [v[97],v[99]]],v[108],((v[7] AND (v[58] AND v[59])) AND (NOT v[108])),list_aggr(v[100][3],'string_agg',''),list_aggr(v[100][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[98]],'string_agg',''),v[109],[[concat(x1[1],x2,v[109],x2) for x2 in x1[2]] for x1 in [row('
-AND c1.',v[96]),row('
-AND c2.',v[98])]],list_aggr([concat(', ',x1) for x1 in v[96]],'string_agg',''),'> 0 AND all_reference_n > ','(reference_n) / nullif(second_mass, 0), ',concat('= ',v[31],') THEN ''inf''
-WHEN type = ''date'' THEN ',v[67]),') BETWEEN 1e-300 AND 1e-9 THEN lower(CAST(',concat(') < 0.001 THEN ',v[66],'CAST('),concat('AS DECIMAL(38, 12)) AS VARCHAR), ''[.]?0+$'', '''')
-ELSE ',v[66],'CAST('),') AS VARCHAR), ''[.]?0+$'', '''') END, ''',v[110],range(0,len(v[110]),greatest(4,1)),[lower(x1) for x1 in v[11]],(len(v[11])>0),(if(v[5],[],[concat(if(v[6],'sm_result.period','period'),' NULLS LAST')])||['sm_feature','bin','slot'])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),try_cast("counts"::TEXT AS BOOL),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
+|| ''", but its bins are ranges. Cast it to their type.'') END, sm_other) END AS slot, ',list_aggr([concat(x1,', ') for x1 in v[95]],'string_agg',''),'count(*) - count(sm_bad) AS excluded',if(v[3],'','sm_weight * '),[[concat(if((i2=1),' GROUP BY ',', '),x2) for x2,i2 in x1[1]] for x1 in [v[96],v[98]]],v[107],((v[7] AND (v[57] AND v[58])) AND (NOT v[107])),list_aggr(v[99][3],'string_agg',''),list_aggr(v[99][4],'string_agg',''),list_aggr([concat(x1,', ') for x1 in v[97]],'string_agg',''),v[108],[[concat(x1[1],x2,v[108],x2) for x2 in x1[2]] for x1 in [row('
+AND c1.',v[95]),row('
+AND c2.',v[97])]],list_aggr([concat(', ',x1) for x1 in v[95]],'string_agg',''),'> 0 AND all_reference_n > ','(reference_n) / nullif(second_mass, 0), ',concat('= ',v[31],') THEN ''inf''
+WHEN type = ''date'' THEN ',v[66]),') BETWEEN 1e-300 AND 1e-9 THEN lower(CAST(',concat(') < 0.001 THEN ',v[65],'CAST('),concat('AS DECIMAL(38, 12)) AS VARCHAR), ''[.]?0+$'', '''')
+ELSE ',v[65],'CAST('),') AS VARCHAR), ''[.]?0+$'', '''') END, ''',v[109],range(0,len(v[109]),greatest(4,1)),[lower(x1) for x1 in v[11]],(len(v[11])>0),(if(v[5],[],[concat(if(v[6],'sm_result.period','period'),' NULLS LAST')])||['sm_feature','bin','slot'])) for v in [row(v[1],try_cast("max_categories"::TEXT AS DOUBLE),try_cast("counts"::TEXT AS BOOL),"reference_where",v[2],("every" ISNULL),v[3],v[4],("every"::TEXT),v[5],v[6],len(v[6]),len(v[5]),v[7],v[8],v[9],v[10],v[11],((v[11]<1) OR (v[11]>2000)),v[12],v[13],v[14],v[15],v[16],[[concat('"',replace(x2,'"','""'),x1[1],i2,',
 ') for x2,i2 in x1[2]] for x1 in [row('" AS sm_g',v[6]),row('" AS sm_x',v[10]),row('" AS sm_g',v[5])]],replace(("period"::TEXT),'"','""'),v[17],v[18],concat(v[17],'"sm weight" ',v[18],'"sm weight" AS DOUBLE)) THEN CAST("sm weight" AS DOUBLE) END '),'AS MATERIALIZED (
 SELECT ','CAST(''Infinity'' AS DOUBLE','THEN error(''sqlmetrics: '' || ',v[19],v[20],[[concat(if((i2=1),'',x1[1]),x1[2],list_aggr(x2,'string_agg',', '),')') for x2,i2 in x1[3]] for x1 in [row(',','
 row(',v[21]),row(',
 ','(',v[21])]],'sm_feature, feature, ','
 SELECT sm_feature, ',(len(flatten([if((x1[2]='special'),[row(x1[1],x1[2],x1[3])],[]) for x1 in v[13]]))>0),v[22],') BETWEEN 1e-37 AND 3e38
 THEN CAST(CAST(',v[23],concat('AS REAL',v[23]),v[24],v[25],v[26],[row(x1[1],x1[2],x1[3],x1[4],x1[5]) for x1 in v[16]],v[27],concat('abs(',v[27],')) >= 9.7453140114e288 THEN ',v[27],')
-ELSE ',v[27],') * '),if((v[26]>40),'4398046511105',if((v[11]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',v[28],concat(v[28],'
-FROM (
-SELECT '),'
+ELSE ',v[27],') * '),if((v[26]>40),'4398046511105',if((v[11]<=200),'17592186044417','35184372088833')),'array_position(sm_codes, sm_number)','array_position(sm_widened, sm_number)',',
+coalesce(sum(sm_weight * ','
 FROM sm_reference
 CROSS JOIN (FROM ','
-WHERE sm_bad IS NOT NULL GROUP BY ',(try_cast(floor(v[11]/16) AS INT8)+2),v[29],(NOT v[29]),(NOT v[25]),v[30],'AS (
-SELECT *, ',v[31],concat(v[31],'sm_feature'),'least(greatest(floor(sm_parts ',') / nullif(all_n, 0) ',v[32],concat(v[32],'make_timestamp(CAST(floor('),v[33],concat(v[33],'category'' AND '),v[34],v[35],'(finite_low + (finite_high / sm_parts - finite_low / sm_parts) * (i - 1',v[36],concat(v[36],'greatest(0, CASE WHEN FALSE THEN 5 ELSE 12 END - floor(log10(',v[35],'))))'),'CROSS JOIN (SELECT i FROM generate_series(1, ',v[37],'CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''',''' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ',', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) ',(len((v[16]||v[16]))>0),''' THEN 1 WHEN ''false'' THEN 0
+WHERE sm_bad IS NOT NULL GROUP BY ',(try_cast(floor(v[11]/16) AS INT8)+2),v[28],(NOT v[28]),(NOT v[25]),v[29],'AS (
+SELECT *, ',v[30],concat(v[30],'sm_feature'),'least(greatest(floor(sm_parts ',') / nullif(all_n, 0) ',v[31],concat(v[31],'make_timestamp(CAST(floor('),v[32],concat(v[32],'category'' AND '),v[33],v[34],'(finite_low + (finite_high / sm_parts - finite_low / sm_parts) * (i - 1',v[35],concat(v[35],'greatest(0, CASE WHEN FALSE THEN 5 ELSE 12 END - floor(log10(',v[34],'))))'),'CROSS JOIN (SELECT i FROM generate_series(1, ',v[36],'CASE kind WHEN ''range'' THEN 1 WHEN ''category'' THEN 2 WHEN ''',''' THEN 4 WHEN ''missing'' THEN 5 WHEN ''unseen'' THEN 6 ',', kind ORDER BY upper NULLS LAST, lower NULLS LAST, bin) ',(len((v[16]||v[16]))>0),''' THEN 1 WHEN ''false'' THEN 0
 ELSE TRY_CAST(trim(','AS f ON f.sm_feature = b.sm_feature
-',concat(v[22],'NOT sm_worded AND type IS NOT NULL AND abs('),(v[4] OR v[24]),row('sm_ranges',concat('count(',v[34],'1 END)')),row('sm_other','min(CASE WHEN kind IN (''other'', ''unseen'') THEN slot END)'),row('sm_missing',concat('min(',v[33],'missing'' THEN slot END)')),v[38],row('sm_texts',concat('array_agg(value ',v[38])),row('sm_edges',concat('array_agg(sm_edge ORDER BY slot) FILTER (WHERE ',v[37],'slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[38])),row('sm_name','min(CASE WHEN slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)'),v[39],row('sm_loose',concat('max',v[39],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[39],') THEN CASE
+',concat(v[22],'NOT sm_worded AND type IS NOT NULL AND abs('),(v[4] OR v[24]),row('sm_ranges',concat('count(',v[33],'1 END)')),row('sm_other','min(CASE WHEN kind IN (''other'', ''unseen'') THEN slot END)'),row('sm_missing',concat('min(',v[32],'missing'' THEN slot END)')),v[37],row('sm_texts',concat('array_agg(value ',v[37])),row('sm_edges',concat('array_agg(sm_edge ORDER BY slot) FILTER (WHERE ',v[36],'slot > 1)')),row('sm_numbers',concat('array_agg(sm_exact ',v[37])),row('sm_name','min(CASE WHEN slot = 1 THEN ''feature "'' || feature || ''" is '' || CASE sm_type WHEN ''text'' THEN '''' ELSE ''a '' END || sm_type END)'),v[38],row('sm_loose',concat('max',v[38],') THEN CASE WHEN sm_type <> ''text'' OR type IN (''number'', ''boolean'') OR sm_by_meaning = 1 OR kind = ''range'' THEN 1 END END)')),row('sm_misfit',concat('nullif(min',v[38],') THEN CASE
 WHEN type <> sm_type AND (type IN (''date'', ''duration'') OR sm_type IN (''date'', ''duration'')) THEN type
-            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[30],'isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')),v[40],v[41],v[43],v[44],[[concat(x2,', ') for x2 in x1[1]] for x1 in [v[41],row((v[40]||v[42])),v[44],row((v[43]||v[42]))]],'coalesce(sm_ranges + array_position(',v[45],concat('] THEN 
-',v[45]),concat('END END ELSE 
-',v[45]),concat('ELSE 2 END ELSE ',v[45],'1] THEN 1 ELSE 0 END END '),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','found + step] THEN found + step ELSE found END, 0), 0) END',(len(v[43])>0),' IS NOT DISTINCT FROM t1.',((['period' for x1 in if(v[2],[],[0])]||['feature','bin','kind','lower','upper','value','bin_label','reference_n','n'])||['reference_share','share','psi_part','smoothed'])) for v in [row(v[1],v[2],v[3],(NOT v[3]),v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],([row(x1[1],'special',x1[2]) for x1 in [row(x1[1],x1[2]) for x1 in v[12]]]||[row(x1[1],'range',x1[2]) for x1 in flatten([(if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[row(x1[1],'-inf')],[])||[row(x1[1],concat(x2)) for x2 in if((x1[2][1]=0),x1[2][2],[])]) for x1 in v[8]])]),v[13],v[14],v[15],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(',v[16],v[17],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[17],if(x1[4],'TRUE','FALSE')]||if(v[16],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[15]],'CASE WHEN sm_single AND ',') AS DOUBLE) ELSE ',(len(flatten([if(((NOT (x1[3] ISNULL)) AND (NOT (fmod(x1[3],1)=0))),[x1[2]],[]) for x1 in v[12]]))>0),(len(v[14])>0),list_aggr(([if((x1[2][1]=0),(len(x1[2][2])+1),x1[2][3]) for x1 in v[8]]||[10 for x1 in if(v[6],[0],[])]),'max'),'(sm_number - sm_pivot',',
-coalesce(sum(sm_weight * (1 - sm_bad)), 0) AS n',(v[13]='width'),'IS NOT NULL AND NOT (NOT (',') OVER (PARTITION BY ','regexp_replace(CAST(',v[18],concat(v[18],'range'' THEN '),'greatest(abs(finite_low), abs(finite_high)','power(CAST(10 AS DOUBLE), ','kind = ''range'' AND ','ORDER BY slot) FILTER (WHERE kind IN (''category'', ''special''))','(CASE WHEN kind IN (''range'', ''category''',v[19],row(v[19]),['sm_weight','sm_bad'],v[20],row(v[20]),'CASE WHEN sm_number >= sm_edges[') for v in [row(v[1],v[2],("binning" ISNULL),v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],if(("special" ISNULL),[],if((json_type(v[11])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[11])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[11],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in [[row(x1,if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1,'^\s+|\s+$','','g')))]]][1] for x1 in [regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(v[11])='ARRAY',v[11]->>'$[*]',[v[11]->>'$']),lambda t:t NOTNULL)]]])),("method"::TEXT),flatten([if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[x1[1]],[]) for x1 in v[7]]),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[10],x1))]][1] for x1,i1 in v[8]],(v[9]>0),'CAST(NULL AS VARCHAR)','CASE WHEN kind = ''',if(v[2],v[12],(v[12]||['period'])),[concat('sm_g',i1) for x1,i1 in v[3]]) for v in [row(v[1],("period" ISNULL),v[3],v[4],v[5],v[6],if(v[5],[row(x1[1],if((x1[2][1]=0),row(0,x1[2][2],NULL),row(1,NULL,x1[2][3]))) for x1 in v[6]],[row(NULL,if((json_type(v[1])='ARRAY'),row(0,try_cast(v[1] AS DOUBLE[]),NULL),row(1,NULL,try_cast(v[1] AS INT8))))]),v[7],len(v[7]),if(("categorical" ISNULL),[],v[2][4]),to_json("special"),[concat('sm_g',i1) for x1,i1 in v[4]]) for v in [row(v[1],v[2],v[3],(v[3]||if(("by" ISNULL),[],v[2][2])),(json_type(v[1])='OBJECT'),[row(json_keys(v[1])[i1],if((json_type(x1)='ARRAY'),row(0,try_cast(x1 AS DOUBLE[]),NULL),row(1,NULL,try_cast(x1 AS INT8)))) for x1,i1 in json_extract(v[1],'$.*')],v[2][3]) for v in [row(to_json("bins"),v[1],if(("within" ISNULL),[],v[1][1])) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("within")),row(to_json("by")),row(to_json("features")),row(to_json("categorical"))]])]]]]]]]]][1])
+            WHEN sm_type = ''text'' OR kind = ''range'' OR sm_exact ',v[29],'isfinite(sm_exact) OR isinf(sm_exact))) THEN '''' ELSE ''text'' END END), '''')')),v[39],v[40],v[42],v[43],[[concat(x2,', ') for x2 in x1[1]] for x1 in [v[40],row((v[39]||v[41])),v[43],row((v[42]||v[41]))]],'coalesce(sm_ranges + array_position(',v[44],concat('] THEN 
+',v[44]),concat('END END ELSE 
+',v[44]),concat('ELSE 2 END ELSE ',v[44],'1] THEN 1 ELSE 0 END END '),'coalesce(list_reduce([512, 256, 128, 64, 32, 16, 8, 4, 2, 1], lambda found, step: ','found + step] THEN found + step ELSE found END, 0), 0) END',(len(v[42])>0),' IS NOT DISTINCT FROM t1.',((['period' for x1 in if(v[2],[],[0])]||['feature','bin','kind','lower','upper','value','bin_label','reference_n','n'])||['reference_share','share','psi_part','smoothed'])) for v in [row(v[1],v[2],v[3],(NOT v[3]),v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],([row(x1[1],'special',x1[2]) for x1 in [row(x1[1],x1[2]) for x1 in v[12]]]||[row(x1[1],'range',x1[2]) for x1 in flatten([(if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[row(x1[1],'-inf')],[])||[row(x1[1],concat(x2)) for x2 in if((x1[2][1]=0),x1[2][2],[])]) for x1 in v[8]])]),v[13],v[14],v[15],'CASE WHEN isfinite(CAST(','AS DOUBLE)) OR isinf(CAST(',v[16],v[17],[([concat(x1[1]),concat('''',replace(x1[2],'''',''''''),''''),v[17],if(x1[4],'TRUE','FALSE')]||if(v[16],[if(x1[5],'TRUE','FALSE'),concat('typeof(sm_x',x1[1],')')],[if(x1[5],'TRUE','FALSE'),'''None''','FALSE'])) for x1 in v[15]],'CASE WHEN sm_single AND ',') AS DOUBLE) ELSE ',(len(flatten([if(((NOT (x1[3] ISNULL)) AND (NOT (fmod(x1[3],1)=0))),[x1[2]],[]) for x1 in v[12]]))>0),(len(v[14])>0),list_aggr(([if((x1[2][1]=0),(len(x1[2][2])+1),x1[2][3]) for x1 in v[8]]||[10 for x1 in if(v[6],[0],[])]),'max'),'(sm_number - sm_pivot',(v[13]='width'),'IS NOT NULL AND NOT (NOT (',') OVER (PARTITION BY ','regexp_replace(CAST(',v[18],concat(v[18],'range'' THEN '),'greatest(abs(finite_low), abs(finite_high)','power(CAST(10 AS DOUBLE), ','kind = ''range'' AND ','ORDER BY slot) FILTER (WHERE kind IN (''category'', ''special''))','(CASE WHEN kind IN (''range'', ''category''',v[19],row(v[19]),['sm_weight','sm_bad'],v[20],row(v[20]),'CASE WHEN sm_number >= sm_edges[') for v in [row(v[1],v[2],("binning" ISNULL),v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],if(("special" ISNULL),[],if((json_type(v[11])='OBJECT'),[row(x1[1],x1[2],x1[3]) for x1 in flatten([[[row(x1[1],x2,if(regexp_matches(v2[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v2[2] ISNULL),0e+00,if(isnan(v2[2]),'nan'::DOUBLE,v2[2])),if((v2[1]='true'),1e+00,if((v2[1]='false'),0e+00,NULL)))) for v2 in [row(v2[1],try_cast(v2[1] AS DOUBLE)) for v2 in [row(lower(regexp_replace(x2,'^\s+|\s+$','','g')))]]][1] for x2 in x1[2]] for x1 in [row(json_keys(v[11])[i1],[regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(x1)='ARRAY',x1->>'$[*]',[x1->>'$']),lambda t:t NOTNULL)]) for x1,i1 in json_extract(v[11],'$.*')]])],[row(NULL,x1[1],x1[2]) for x1 in [[row(x1,if(regexp_matches(v1[1],'^(?:[-+]?(inf(inity)?|([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$)'),if((v1[2] ISNULL),0e+00,if(isnan(v1[2]),'nan'::DOUBLE,v1[2])),if((v1[1]='true'),1e+00,if((v1[1]='false'),0e+00,NULL)))) for v1 in [row(v1[1],try_cast(v1[1] AS DOUBLE)) for v1 in [row(lower(regexp_replace(x1,'^\s+|\s+$','','g')))]]][1] for x1 in [regexp_replace(t,'^(-?[0-9]+)[.]0$','\1') for t in list_filter(if(json_type(v[11])='ARRAY',v[11]->>'$[*]',[v[11]->>'$']),lambda t:t NOTNULL)]]])),("method"::TEXT),flatten([if((len(if((x1[2][1]=0),x1[2][2],[]))>0),[x1[1]],[]) for x1 in v[7]]),[[row(i1,x1,concat('"',replace(x1,'"','""'),'"'),v1[1],v1[1]) for v1 in [row(list_has(v[10],x1))]][1] for x1,i1 in v[8]],(v[9]>0),'CAST(NULL AS VARCHAR)','CASE WHEN kind = ''',if(v[2],v[12],(v[12]||['period'])),[concat('sm_g',i1) for x1,i1 in v[3]]) for v in [row(v[1],("period" ISNULL),v[3],v[4],v[5],v[6],if(v[5],[row(x1[1],if((x1[2][1]=0),row(0,x1[2][2],NULL),row(1,NULL,x1[2][3]))) for x1 in v[6]],[row(NULL,if((json_type(v[1])='ARRAY'),row(0,try_cast(v[1] AS DOUBLE[]),NULL),row(1,NULL,try_cast(v[1] AS INT8))))]),v[7],len(v[7]),if(("categorical" ISNULL),[],v[2][4]),to_json("special"),[concat('sm_g',i1) for x1,i1 in v[4]]) for v in [row(v[1],v[2],v[3],(v[3]||if(("by" ISNULL),[],v[2][2])),(json_type(v[1])='OBJECT'),[row(json_keys(v[1])[i1],if((json_type(x1)='ARRAY'),row(0,try_cast(x1 AS DOUBLE[]),NULL),row(1,NULL,try_cast(x1 AS INT8)))) for x1,i1 in json_extract(v[1],'$.*')],v[2][3]) for v in [row(to_json("bins"),v[1],if(("within" ISNULL),[],v[1][1])) for v in [row([list_filter(if(json_type(x1[1])='ARRAY',x1[1]->>'$[*]',[x1[1]->>'$']),lambda t:t NOTNULL) for x1 in [row(to_json("within")),row(to_json("by")),row(to_json("features")),row(to_json("categorical"))]])]]]]]]]]][1])
 );
 COMMENT ON MACRO TABLE "psi_bins" IS 'sqlmetrics: The bins behind `psi`: where a distribution moved.';
 CREATE OR REPLACE MACRO "compare"("source", "score", "challengers", "label", "by" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL) AS TABLE (
@@ -12155,141 +12151,137 @@ sm_counts_bins_buckets AS (
 ') for x2 in if(v[184],[v[203],row('code',v[205])],[v[203]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
 max(sm_number) AS high,
-',v[120],v[206],'coalesce(CASE',list_aggr([concat(v[207],x2[(-1)][1],v[208],list_aggr([concat('
-WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[194],x3[1],v[195],x3[1],v[196],x3[1],v[197],v[75],'sm_x',x3[1],v[198],x3[1],v[199],x3[1],v[209]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[210])]],'string_agg',''),v[211],'sm_rows
-CROSS JOIN (',v[212],'BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[214],'c.sm_feature',list_aggr([concat(', ',x2) for x2 in if(v[184],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[215]],'string_agg',''),'),
-',if(v[57],concat('sm_counts_bins_masses ',v[119],'b.*, bads + goods AS n, sm_parts, low ',v[216],')',if(v[184],' AND code IS NULL',''),' AS ordinary
-FROM sm_counts_bins_buckets AS b ',v[217],'b.sm_feature
+',v[120],v[206],list_aggr([concat(v[207],x2[(-1)][1],v[208],list_aggr([concat('
+WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[194],x3[1],v[195],x3[1],v[196],x3[1],v[197],v[75],'sm_x',x3[1],v[198],x3[1],v[199],x3[1],v[209]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[210])]],'string_agg',''),' END AS sm_number',v[211],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[213],'c.sm_feature',list_aggr([concat(', ',x2) for x2 in if(v[184],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[214]],'string_agg',''),'),
+',if(v[57],concat('sm_counts_bins_masses ',v[119],'b.*, bads + goods AS n, sm_parts, low ',v[215],')',if(v[184],' AND code IS NULL',''),' AS ordinary
+FROM sm_counts_bins_buckets AS b ',v[216],'b.sm_feature
 ),
-sm_counts_bins_offsets ',v[219],'ordinary ORDER BY low ',v[220],v[218],', ordinary) AS all_n
+sm_counts_bins_offsets ',v[218],'ordinary ORDER BY low ',v[219],v[217],', ordinary) AS all_n
 FROM sm_counts_bins_masses
 ),
 sm_counts_bins_marked ',v[122],'ordinary AND low < high
-AND ',v[221],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[221],'THEN ',v[132],'sm_parts ',v[145],'sm_parts - 1) END AS inside
+AND ',v[220],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[220],'THEN ',v[132],'sm_parts ',v[145],'sm_parts - 1) END AS inside
 FROM sm_counts_bins_offsets
 ),
 sm_counts_bins_crossed ',v[136],'sm_feature, sm_bucket FROM sm_counts_bins_marked WHERE reopen) AS few
 ),
 sm_counts_bins_unsettled AS MATERIALIZED (
-',v[212],'IN (SELECT sm_feature FROM sm_counts_bins_crossed)
+FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts_bins_crossed)
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-',v[222],v[206],'coalesce(CASE',list_aggr([concat(v[207],x2[(-1)][1],v[208],list_aggr([concat('
-WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[194],x3[1],v[195],x3[1],v[196],x3[1],v[197],v[75],'sm_x',x3[1],v[198],x3[1],v[199],x3[1],v[209]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[210])]],'string_agg',''),v[211],'sm_rows
-CROSS JOIN (FROM sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+',v[221],v[206],list_aggr([concat(v[207],x2[(-1)][1],v[208],list_aggr([concat('
+WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[194],x3[1],v[195],x3[1],v[196],x3[1],v[197],v[75],'sm_x',x3[1],v[198],x3[1],v[199],x3[1],v[209]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[210])]],'string_agg',''),' END AS sm_number',v[211],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[184],concat(v[205],' IS NULL THEN CASE WHEN ',v[201],v[202],' - (',v[200],') * ',v[202],' - ',v[200],')) END END'),concat(v[201],v[202],' - (',v[200],') * ',v[202],' - ',v[200],')) END')),v[213],v[223]) for x1,i1 in v[215]],'string_agg',''),'),
+SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[184],concat(v[205],' IS NULL THEN CASE WHEN ',v[201],v[202],' - (',v[200],') * ',v[202],' - ',v[200],')) END END'),concat(v[201],v[202],' - (',v[200],') * ',v[202],' - ',v[200],')) END')),v[212],v[222]) for x1,i1 in v[214]],'string_agg',''),'),
 '),'')),''),'sm_counts_bins_runs ',v[119],'CAST(NULL AS INTEGER) AS code, ',v[148],'low, ',v[148],'high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[193],v[57],v[193]),concat('UNION ALL BY NAME SELECT sm_feature, ',v[224],v[146],', ',v[147],'
-FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[224],'inside, CASE WHEN inside IS NULL THEN low END
+',if(if(v[193],v[57],v[193]),concat('UNION ALL BY NAME SELECT sm_feature, ',v[223],v[146],', ',v[147],'
+FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[223],'inside, CASE WHEN inside IS NULL THEN low END
 UNION ALL BY NAME SELECT low, low AS high, sm_feature, bads, goods FROM sm_counts_bins_reopened
 '),if(v[193],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[193],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-',v[222],v[206],'CASE',list_aggr([concat(v[207],x2[(-1)][1],v[208],list_aggr([concat('
-WHEN ',x3[1],' THEN ',if(x3[5],concat(v[225],x3[1],v[226],x3[1],v[227],x3[1],v[228],v[75],'sm_x',x3[1],v[198],x3[1],v[199],x3[1],v[229],x3[1],' AS VARCHAR) END'),concat(v[194],x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[210])]],'string_agg',''),' END AS sm_text
-FROM sm_rows
-CROSS JOIN (FROM sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[214],v[223]) for x1,i1 in v[215]],'string_agg',''),'    )
+',v[221],v[206],list_aggr([concat(v[207],x2[(-1)][1],v[208],list_aggr([concat('
+WHEN ',x3[1],' THEN ',if(x3[5],concat(v[224],x3[1],v[225],x3[1],v[226],x3[1],v[227],v[75],'sm_x',x3[1],v[198],x3[1],v[199],x3[1],v[228],x3[1],' AS VARCHAR) END'),concat(v[194],x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[210])]],'string_agg',''),' END AS sm_text',v[211],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[213],v[222]) for x1,i1 in v[214]],'string_agg',''),'    )
 '),''),'),
 sm_counts_bins_kinds ',v[119],'r.sm_feature, sm_parts, value, high, ',if(v[190],'coalesce(sm_codes[code], ',''),v[111],'low) OR isinf(low) THEN low END',if(v[190],')',''),' AS low,
 bads, goods, bads + goods AS n,
 CASE ',if(v[184],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[116],'''special''
 '),''),'WHEN value ',v[116],'''category''
-WHEN low ',v[216],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[185],',
+WHEN low ',v[215],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[185],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_counts_bins_runs AS r ',v[217],'r.sm_feature
+FROM sm_counts_bins_runs AS r ',v[216],'r.sm_feature
 ),
-sm_counts_bins_ranked ',v[219],'kind ORDER BY low, n DESC
-',v[220],v[230],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[230],'<= ',v[231],' AS few_values',if(v[185],concat(',
-nth_value(n, ',(v[8]+1),v[230],'AS largest_pooled'),''),'
+sm_counts_bins_ranked ',v[218],'kind ORDER BY low, n DESC
+',v[219],v[229],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[229],'<= ',v[230],' AS few_values',if(v[185],concat(',
+nth_value(n, ',(v[8]+1),v[229],'AS largest_pooled'),''),'
 FROM sm_counts_bins_kinds
 ),
-sm_counts_bins_',if(v[185],'grouped','pooled'),' AS (',v[182],if(v[185],concat(v[234],'''other'' ELSE kind END AS kind,
-',v[234],'NULL ELSE value END AS value,
-count',v[235],'1 END) AS numerals,
-count(',v[233],'looks = ''word'' THEN 1 END) AS words,
-min',v[235],'value END) AS numeral,
-CASE WHEN count(',v[233],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[234],'n END) > max(all_n) THEN 1 END AS telling,
+sm_counts_bins_',if(v[185],'grouped','pooled'),' AS (',v[182],if(v[185],concat(v[233],'''other'' ELSE kind END AS kind,
+',v[233],'NULL ELSE value END AS value,
+count',v[234],'1 END) AS numerals,
+count(',v[232],'looks = ''word'' THEN 1 END) AS words,
+min',v[234],'value END) AS numeral,
+CASE WHEN count(',v[232],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[233],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
-'),if(v[54],concat('min(',v[118],'low',v[236],'low END) AS finite_low,
-max(',v[118],'high',v[236],'high END) AS finite_high,
+'),if(v[54],concat('min(',v[118],'low',v[235],'low END) AS finite_low,
+max(',v[118],'high',v[235],'high END) AS finite_high,
 '),''),v[146],', ',v[147],'
 FROM sm_counts_bins_ranked
-GROUP BY 1, 2, 3, ',v[232],'special'' OR few_values THEN low END,
-',v[237],v[132],v[231],' ',v[145],v[231],' - 1) END
+GROUP BY 1, 2, 3, ',v[231],'special'' OR few_values THEN low END,
+',v[236],v[132],v[230],' ',v[145],v[230],' - 1) END
 ),
-',if(v[185],concat('sm_counts_bins_suspected ',v[122],'CASE WHEN sum(numerals',v[218],') > 20 AND sum(words',v[218],') = 0
-AND max(telling',v[218],') = 1 THEN min(numeral',v[218],') END AS suspect
+',if(v[185],concat('sm_counts_bins_suspected ',v[122],'CASE WHEN sum(numerals',v[217],') > 20 AND sum(words',v[217],') = 0
+AND max(telling',v[217],') = 1 THEN min(numeral',v[217],') END AS suspect
 FROM sm_counts_bins_grouped
 ),
-sm_counts_bins_pooled ',v[119],'s.* FROM sm_counts_bins_suspected AS s ',v[217],'s.sm_feature
+sm_counts_bins_pooled ',v[119],'s.* FROM sm_counts_bins_suspected AS s ',v[216],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL',v[92],'feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
-'),''),if(v[53],concat('sm_counts_bins_monotone_running ',v[238],', bads, goods,
-coalesce(',v[239],v[240],'n_before,
-',v[239],', kind) AS all_n,
-coalesce(sum(bads',v[218],v[240],'bads_before,
-sum(bads',v[218],', kind) AS all_bads,
-',v[239],') * CAST(''',v[10],''' AS DOUBLE) * (1 - 1e-12) AS smallest
+'),''),if(v[53],concat('sm_counts_bins_monotone_running ',v[237],', bads, goods,
+coalesce(',v[238],v[239],'n_before,
+',v[238],', kind) AS all_n,
+coalesce(sum(bads',v[217],v[239],'bads_before,
+sum(bads',v[217],', kind) AS all_bads,
+',v[238],') * CAST(''',v[10],''' AS DOUBLE) * (1 - 1e-12) AS smallest
 FROM sm_counts_bins_pooled
 ),
 sm_counts_bins_monotone_candidates ',v[122],'kind = ''range'' AND (n_before = 0 OR least(n_before, all_n - n_before) >= smallest) AS candidate
 FROM sm_counts_bins_monotone_running
 ),
-sm_counts_bins_monotone_places ',v[122],'CASE WHEN candidate THEN row_number(',v[241],') ELSE 0 END AS place,
-CASE WHEN candidate THEN count(*',v[218],', candidate) ELSE 0 END AS places,
-coalesce(lead(n_before',v[241],'), all_n) AS n_after,
-coalesce(lead(bads_before',v[241],'), all_bads) AS bads_after
+sm_counts_bins_monotone_places ',v[122],'CASE WHEN candidate THEN row_number(',v[240],') ELSE 0 END AS place,
+CASE WHEN candidate THEN count(*',v[217],', candidate) ELSE 0 END AS places,
+coalesce(lead(n_before',v[240],'), all_n) AS n_after,
+coalesce(lead(bads_before',v[240],'), all_bads) AS bads_after
 FROM sm_counts_bins_monotone_candidates
 ),
-sm_counts_bins_monotone_rates ',v[238],v[242],'place, i,
-',v[244],'bads_before ELSE bads_after END - max',v[243],'= i THEN bads_before END',v[218],', i))
-/ nullif',v[244],'n_before ELSE n_after END
-- max',v[243],'= i THEN n_before END',v[218],', i), 0) AS rate
-FROM sm_counts_bins_monotone_places ',v[245],'places)) AS counted (i)
+sm_counts_bins_monotone_rates ',v[237],v[241],'place, i,
+',v[243],'bads_before ELSE bads_after END - max',v[242],'= i THEN bads_before END',v[217],', i))
+/ nullif',v[243],'n_before ELSE n_after END
+- max',v[242],'= i THEN n_before END',v[217],', i), 0) AS rate
+FROM sm_counts_bins_monotone_places ',v[244],'places)) AS counted (i)
 WHERE i > 0 OR place = 0
 ),
-sm_counts_bins_monotone_rises ',v[122],'min',v[243],'>= i THEN ',v[246],')
-- max',v[244],v[246],') AS up,
-min',v[244],v[246],')
-- max',v[243],'>= i THEN ',v[246],') AS down
+sm_counts_bins_monotone_rises ',v[122],'min',v[242],'>= i THEN ',v[245],')
+- max',v[243],v[245],') AS up,
+min',v[243],v[245],')
+- max',v[242],'>= i THEN ',v[245],') AS down
 FROM sm_counts_bins_monotone_rates
 ),
-sm_counts_bins_monotone_corners ',v[238],v[242],'sign, ',v[247],'AS rise,
-place = 1 OR (place > 1 AND ',v[247],'> 1e-12) AS corner
+sm_counts_bins_monotone_corners ',v[237],v[241],'sign, ',v[246],'AS rise,
+place = 1 OR (place > 1 AND ',v[246],'> 1e-12) AS corner
 FROM sm_counts_bins_monotone_rises CROSS JOIN (SELECT 1 AS sign UNION ALL SELECT -1) AS signs
 WHERE place = i
 ),
-sm_counts_bins_monotone_worths ',v[122],'CASE WHEN corner THEN floor(rise * rise / (1 / nullif(n_before - lag',v[248],'0)
-+ 1 / nullif(coalesce(lead',v[248],'all_n) - n_before, 0))
+sm_counts_bins_monotone_worths ',v[122],'CASE WHEN corner THEN floor(rise * rise / (1 / nullif(n_before - lag',v[247],'0)
++ 1 / nullif(coalesce(lead',v[247],'all_n) - n_before, 0))
 / all_n * 1e12 + 0.5) END AS worth
 FROM sm_counts_bins_monotone_corners
 ),
-sm_counts_bins_monotone_leaders ',v[122],'corner AND row_number(',v[218],', sign, corner,
+sm_counts_bins_monotone_leaders ',v[122],'corner AND row_number(',v[217],', sign, corner,
 CAST(floor(n_before / nullif(greatest(smallest, all_n * 1e-15), 0)) AS BIGINT) ORDER BY worth DESC NULLS FIRST, n_before) = 1 AS leads
 FROM sm_counts_bins_monotone_worths
 ),
 sm_counts_bins_monotone_starts ',v[122],'leads AND NOT coalesce(
-(n_before - lag(n_before',v[249],'< smallest
-AND lag(worth',v[249],'>= worth)
-OR (lead(n_before',v[249],'- n_before < smallest
-AND lead(worth',v[249],'> worth), FALSE) AS starts
+(n_before - lag(n_before',v[248],'< smallest
+AND lag(worth',v[248],'>= worth)
+OR (lead(n_before',v[248],'- n_before < smallest
+AND lead(worth',v[248],'> worth), FALSE) AS starts
 FROM sm_counts_bins_monotone_leaders
 ),
-sm_counts_bins_monotone_joined ',v[122],'sum(CASE WHEN starts OR kind <> ''range'' THEN 1 ',v[250],'kind, sign ORDER BY low ',v[128],'AS joins
+sm_counts_bins_monotone_joined ',v[122],'sum(CASE WHEN starts OR kind <> ''range'' THEN 1 ',v[249],'kind, sign ORDER BY low ',v[128],'AS joins
 FROM sm_counts_bins_monotone_starts
 ),
 sm_counts_bins_monotone_fits AS (',v[182],'sign, kind, value, ',v[146],', ',v[147],', count(*) - 1 AS sm_merged,
-sum(',v[237],'sum(bads) * sum(bads) / nullif(sum(bads + goods) * max(all_n), 0) ',v[250],'sign) AS fit
+sum(',v[236],'sum(bads) * sum(bads) / nullif(sum(bads + goods) * max(all_n), 0) ',v[249],'sign) AS fit
 FROM sm_counts_bins_monotone_joined
 GROUP BY sm_feature, sign, kind, value, joins
 ),
@@ -12300,145 +12292,146 @@ sm_counts_bins_monotone ',v[119],'* FROM sm_counts_bins_monotone_choices WHERE s
 ),
 '),''),'sm_counts_bins_',if(v[185],'neighbours','gaps'),' ',v[119],'b.*, sm_parts, sm_single, lag(high) ',v[143],'b.sm_feature, kind ORDER BY low) AS below,
 count(*) ',v[143],'b.sm_feature, kind) = 1 AS alone
-FROM sm_counts_bins',if(v[53],'_monotone','_pooled'),' AS b ',v[217],'b.sm_feature
+FROM sm_counts_bins',if(v[53],'_monotone','_pooled'),' AS b ',v[216],'b.sm_feature
 ),
-',if(v[185],concat('sm_counts_bins_gaps AS (',v[182],'kind, value, sm_parts, sm_single, alone, bads, goods',v[251],list_aggr([concat(',
+',if(v[185],concat('sm_counts_bins_gaps AS (',v[182],'kind, value, sm_parts, sm_single, alone, bads, goods',v[250],list_aggr([concat(',
 ',v[186],'abs(',x1,v[187],'CAST(',x1,' AS REAL) AS VARCHAR',v[80],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[54],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_counts_bins_neighbours
 ),
-'),''),'sm_counts_bins_starts AS (',v[182],v[252],'''category'' ELSE kind END AS kind,
-',v[252],v[118],'low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_counts_bins_starts AS (',v[182],v[251],'''category'' ELSE kind END AS kind,
+',v[251],v[118],'low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[54],concat('WHEN i = 1 ',v[253],v[254],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[255],'))
-WHEN abs(',v[257],'- ',v[255],')))
-<= ',v[254],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[257],'ELSE ',v[255]),concat('WHEN below IS NULL ',v[253],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[54],concat('WHEN i = 1 ',v[252],v[253],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[254],'))
+WHEN abs(',v[256],'- ',v[254],')))
+<= ',v[253],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[256],'ELSE ',v[254]),concat('WHEN below IS NULL ',v[252],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[258],') < 0
-THEN floor((below + low) / 2 * ',v[256],'-',v[258],')) + 0.501)
-/ ',v[256],'-',v[258],'))
-ELSE floor((below + low) / 2 / ',v[256],v[258],')) + 0.501)
-* ',v[256],v[258])),')) END END AS number,
-0 AS sm_added, bads, goods',v[251],'
-FROM sm_counts_bins_gaps',if(v[54],concat(' ',v[259],v[191],v[260],'parts'),''),'
+WHEN ',v[257],') < 0
+THEN floor((below + low) / 2 * ',v[255],'-',v[257],')) + 0.501)
+/ ',v[255],'-',v[257],'))
+ELSE floor((below + low) / 2 / ',v[255],v[257],')) + 0.501)
+* ',v[255],v[257])),')) END END AS number,
+0 AS sm_added, bads, goods',v[250],'
+FROM sm_counts_bins_gaps',if(v[54],concat(' ',v[258],v[191],v[259],'parts'),''),'
 WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[54],' AND (i = 1 OR (kind = ''range'' AND i <= sm_parts AND finite_low < finite_high))',''),'
-',if(v[181],concat('UNION ALL',v[182],'kind, ',v[232],'special'' THEN value END,
-',if(v[185],concat(v[232],'special'' AND sm_single AND abs(number',v[187],'CAST(number AS REAL) AS VARCHAR',v[80],'number END'),'number'),', 0, 0, 0',v[261],'
+',if(v[181],concat('UNION ALL',v[182],'kind, ',v[231],'special'' THEN value END,
+',if(v[185],concat(v[231],'special'' AND sm_single AND abs(number',v[187],'CAST(number AS REAL) AS VARCHAR',v[80],'number END'),'number'),', 0, 0, 0',v[260],'
 FROM sm_counts_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[182],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, 1, 0, 0',v[261],'
-FROM sm_counts_bins_plans ',v[259],'2',v[260],'spare
+'),''),'UNION ALL',v[182],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, 1, 0, 0',v[260],'
+FROM sm_counts_bins_plans ',v[258],'2',v[259],'spare
 ),
-sm_counts_bins_distinct ',v[119],v[262],'min(value) AS value, min(sm_added) AS sm_added, ',v[147],if(v[53],',
+sm_counts_bins_distinct ',v[119],v[261],'min(value) AS value, min(sm_added) AS sm_added, ',v[147],if(v[53],',
 sum(sm_merged) AS sm_merged',''),'
-FROM sm_counts_bins_starts AS s ',v[217],'s.sm_feature
-GROUP BY ',v[262],'CASE WHEN sm_worded THEN value END
+FROM sm_counts_bins_starts AS s ',v[216],'s.sm_feature
+GROUP BY ',v[261],'CASE WHEN sm_worded THEN value END
 ),
-sm_counts_bins AS ',v[99],'sm_feature, kind, value, sm_type AS type, sm_added, 0 AS sm_by_meaning, bads, goods',v[251],',
-',v[237],'nullif(number, -',v[73],')) END AS lower,
-',v[237],'lead(number',v[218],', kind ORDER BY number) END AS upper,
-row_number() ',v[263],'other'' THEN 3 WHEN ''special',v[264],'number NULLS LAST, value) AS bin,
-row_number() ',v[263],'special'' THEN 3 WHEN ''other',v[264],v[237],'number END, length(value), value) AS slot
+sm_counts_bins AS ',v[99],'sm_feature, kind, value, sm_type AS type, sm_added, 0 AS sm_by_meaning, bads, goods',v[250],',
+',v[236],'nullif(number, -',v[73],')) END AS lower,
+',v[236],'lead(number',v[217],', kind ORDER BY number) END AS upper,
+row_number() ',v[262],'other'' THEN 3 WHEN ''special',v[263],'number NULLS LAST, value) AS bin,
+row_number() ',v[262],'special'' THEN 3 WHEN ''other',v[263],v[236],'number END, length(value), value) AS slot
 FROM sm_counts_bins_distinct
 ),
-',list_aggr([[concat(v[265],i1,'_typed',if(v[266],'_meant',''),' ',v[119],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[266],'bound','edge'),',
-coalesce(CASE lower(trim(value',v[267],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[266],'meant','exact'),'
-FROM sm_counts_bins AS b JOIN ',x1[4],v[268],'),
-',if(v[266],concat(v[265],i1,'_typed ',v[122],v[269],'sm_bound',v[187],'sm_bound AS REAL',v[80],'sm_bound END AS sm_edge,
-',v[269],'sm_meant',v[187],'sm_meant AS REAL',v[80],'sm_meant END AS sm_exact
+',list_aggr([[concat(v[264],i1,'_typed',if(v[265],'_meant',''),' ',v[119],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[265],'bound','edge'),',
+coalesce(CASE lower(trim(value',v[266],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[265],'meant','exact'),'
+FROM sm_counts_bins AS b JOIN ',x1[4],v[267],'),
+',if(v[265],concat(v[264],i1,'_typed ',v[122],v[268],'sm_bound',v[187],'sm_bound AS REAL',v[80],'sm_bound END AS sm_edge,
+',v[268],'sm_meant',v[187],'sm_meant AS REAL',v[80],'sm_meant END AS sm_exact
 FROM sm_counts_tallies',i1,'_typed_meant
 ),
-'),''),v[265],i1,'_lookups AS ',v[99],'sm_feature, sm_worded,
+'),''),v[264],i1,'_lookups AS ',v[99],'sm_feature, sm_worded,
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1]) for x2,i2 in if(v[266],if(v[190],if(v[270],[v[271],v[272],v[273],v[274],v[275],v[276],v[277]],[v[271],v[272],v[273],v[274],v[275],v[276],v[277],v[278],v[279],v[280]]),if(v[270],[v[271],v[272],v[273],v[274],v[275],v[276]],[v[271],v[272],v[273],v[274],v[275],v[276],v[278],v[279],v[280]])),if(v[270],[v[271],v[272],v[273]],[v[271],v[272],v[273],v[275],v[276],v[278],v[279],v[280]]))],'string_agg',''),v[281],i1,'_typed GROUP BY sm_feature, sm_worded
+'),x2[2],' AS ',x2[1]) for x2,i2 in if(v[265],if(v[190],if(v[269],[v[270],v[271],v[272],v[273],v[274],v[275],v[276]],[v[270],v[271],v[272],v[273],v[274],v[275],v[276],v[277],v[278],v[279]]),if(v[269],[v[270],v[271],v[272],v[273],v[274],v[275]],[v[270],v[271],v[272],v[273],v[274],v[275],v[277],v[278],v[279]])),if(v[269],[v[270],v[271],v[272]],[v[270],v[271],v[272],v[274],v[275],v[277],v[278],v[279]]))],'string_agg',''),v[280],i1,'_typed GROUP BY sm_feature, sm_worded
 ),
-',if(v1[1],concat(v[265],i1,'_words AS (
+',if(v1[1],concat(v[264],i1,'_words AS (
 ',list_aggr([concat(if((i2=1),'','UNION ALL '),'SELECT sm_text AS sm_text,
-',v1[2],v[222],'
+',v1[2],v[221],'
 FROM (
 SELECT ',v1[3],'p.*, CASE',list_aggr([concat(v[207],x3[(-1)][1],v[208],list_aggr([concat('
-WHEN ',x4[1],' THEN ',if(x4[5],concat(v[225],x4[1],v[226],x4[1],v[227],x4[1],v[228],v[75],'sm_x',x4[1],v[198],x4[1],v[199],x4[1],v[229],x4[1],' AS VARCHAR) END'),concat(v[194],x4[1],' AS VARCHAR)'))) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[210])]],'string_agg',''),' END AS sm_text
+WHEN ',x4[1],' THEN ',if(x4[5],concat(v[224],x4[1],v[225],x4[1],v[226],x4[1],v[227],v[75],'sm_x',x4[1],v[198],x4[1],v[199],x4[1],v[228],x4[1],' AS VARCHAR) END'),concat(v[194],x4[1],' AS VARCHAR)'))) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[210])]],'string_agg',''),' END AS sm_text
 FROM ',x1[1],'
-CROSS JOIN (FROM ',x1[4],' WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND ',v[214],v1[2],v[223]) for x2,i2 in v1[4]],'string_agg',''),'),
-'),''),v[265],i1,' AS (
+CROSS JOIN (FROM ',x1[4],' WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND ',v[213],v1[2],v[222]) for x2,i2 in v1[4]],'string_agg',''),'),
+'),''),v[264],i1,' AS (
 ',if(v1[1],concat(list_aggr([concat(if((i2=1),'','UNION ALL '),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) THEN sm_missing
-',v[283],'ELSE ',v[284],'sm_numbers, sm_number),',if(v[190],concat(' sm_ranges + ',v[204],','),''),'
+',v[282],'ELSE ',v[283],'sm_numbers, sm_number),',if(v[190],concat(' sm_ranges + ',v[204],','),''),'
 CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((v[191]-1)<=9),concat('
-',v[285],'5',v[286],'7',v[286],'8] THEN ',v[285],v[152],'ELSE 7 END ELSE ',v[285],'6] THEN 6 ELSE 5 ',v[153],v[285],'2',v[286],'3] THEN ',v[285],v[154],v[285],'1] ',v[155],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
-',v[285],'16',v[286],'24',v[286],'28',v[286],'30] THEN ',v[285],v[156],v[285],v[157],v[153],v[285],'26] THEN ',v[285],v[158],v[285],v[159],v[285],'20',v[286],'22] THEN ',v[285],v[160],v[285],v[161],v[153],v[285],'18] THEN ',v[285],v[162],v[285],v[163],v[285],'8',v[286],'12',v[286],'14] THEN ',v[285],v[164],v[285],v[165],v[153],v[285],'10] THEN ',v[285],v[166],v[285],v[152],v[153],v[285],'4',v[286],'6] THEN ',v[285],v[167],v[285],'5] THEN 5 ELSE 4 ',v[153],v[285],'2] THEN ',v[285],v[168],v[285],v[170],v[285],v[171])),' END) END AS slot,
-',v1[2],v[222],'
+',v[284],'5',v[285],'7',v[285],'8] THEN ',v[284],v[152],'ELSE 7 END ELSE ',v[284],'6] THEN 6 ELSE 5 ',v[153],v[284],'2',v[285],'3] THEN ',v[284],v[154],v[284],'1] ',v[155],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[284],'16',v[285],'24',v[285],'28',v[285],'30] THEN ',v[284],v[156],v[284],v[157],v[153],v[284],'26] THEN ',v[284],v[158],v[284],v[159],v[284],'20',v[285],'22] THEN ',v[284],v[160],v[284],v[161],v[153],v[284],'18] THEN ',v[284],v[162],v[284],v[163],v[284],'8',v[285],'12',v[285],'14] THEN ',v[284],v[164],v[284],v[165],v[153],v[284],'10] THEN ',v[284],v[166],v[284],v[152],v[153],v[284],'4',v[285],'6] THEN ',v[284],v[167],v[284],'5] THEN 5 ELSE 4 ',v[153],v[284],'2] THEN ',v[284],v[168],v[284],v[170],v[284],v[171])),' END) END AS slot,
+',v1[2],v[221],'
 FROM (
-SELECT ',v1[3],'p.*, coalesce(CASE',list_aggr([concat(v[207],x3[(-1)][1],v[208],list_aggr([concat('
-WHEN ',x4[1],' THEN ',v[93],'sm_x',x4[1],v[94],v[194],x4[1],v[195],x4[1],v[196],x4[1],v[197],v[75],'sm_x',x4[1],v[198],x4[1],v[199],x4[1],v[209]) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[210])]],'string_agg',''),v[211],x1[1],'
-CROSS JOIN (FROM sm_counts_tallies',i1,'_lookups WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND NOT ',v[214],v1[2],v[223]) for x2,i2 in v1[4]],'string_agg','')),''),if(v1[1],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
-',v[283],'ELSE ',v[284],'sm_texts, sm_text),',if(v[270],'',concat('
-CASE WHEN sm_loose = 1 AND abs(',v[287],'END) < 9e15
-THEN ',v[284],'sm_numbers, ',v[287],'END),
-CASE WHEN sm_ranges > 0 THEN 1 + ',v[169],v[67],v[287],'END >= sm_edges[',v[171],')
-WHEN sm_ranges > 0 ',v[282],'such as "'' || sm_text
-|| ''", but its bins are ranges. Cast it to their type.'') END,')),' sm_other) END AS slot, ',v1[5],'sm_feature, ',v[147],v[281],i1,'_words JOIN sm_counts_tallies',i1,'_lookups USING (sm_feature) GROUP BY ALL
+SELECT ',v1[3],'p.*, CASE',list_aggr([concat(v[207],x3[(-1)][1],v[208],list_aggr([concat('
+WHEN ',x4[1],' THEN ',v[93],'sm_x',x4[1],v[94],v[194],x4[1],v[195],x4[1],v[196],x4[1],v[197],v[75],'sm_x',x4[1],v[198],x4[1],v[199],x4[1],v[209]) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[210])]],'string_agg',''),' END AS sm_number
+FROM ',x1[1],'
+CROSS JOIN (FROM sm_counts_tallies',i1,'_lookups WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND NOT ',v[213],v1[2],v[222]) for x2,i2 in v1[4]],'string_agg','')),''),if(v1[1],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
+',v[282],'ELSE ',v[283],'sm_texts, sm_text),',if(v[269],'',concat('
+CASE WHEN sm_loose = 1 AND abs(',v[286],'END) < 9e15
+THEN ',v[283],'sm_numbers, ',v[286],'END),
+CASE WHEN sm_ranges > 0 THEN 1 + ',v[169],v[67],v[286],'END >= sm_edges[',v[171],')
+WHEN sm_ranges > 0 ',v[281],'such as "'' || sm_text
+|| ''", but its bins are ranges. Cast it to their type.'') END,')),' sm_other) END AS slot, ',v1[5],'sm_feature, ',v[147],v[280],i1,'_words JOIN sm_counts_tallies',i1,'_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
 sm_counts_totals',i1,' ',v[119],v1[5],'count(*) - count(sm_bad) AS excluded,
 ',v[120],'
 FROM ',x1[1],list_aggr([concat(if((i2=1),v[123],', '),x2) for x2,i2 in x1[2][4]],'string_agg',''),'
 ),
-') for v1 in [row((len(v1[1])>0),list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg',''),list_aggr([concat(x2,', ') for x2 in (x1[2][4]||['sm_bad'])],'string_agg',''),[v1[1][if(x2<0,x2,x2+1):if((x2+v1[2])<0,(x2+v1[2])-1,(x2+v1[2]))] for x2 in range(0,len(x1[3]),greatest(v1[2],1))],list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg','')) for v1 in [row([row(x2[1],x2[2],x2[3],x2[4],x2[5]) for x2 in x1[3]],(try_cast(floor(len(x1[3])/16) AS INT8)+2))]]][1] for x1,i1 in v[62]],'string_agg',''),'sm_counts_joined ',v[119],list_aggr([concat('t1.',x1,', ') for x1 in v[288]],'string_agg',''),'b.sm_feature, feature, expression, b.slot, bin, kind, lower, upper, value, coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if(v[53],' sm_merged,',''),'
+') for v1 in [row((len(v1[1])>0),list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg',''),list_aggr([concat(x2,', ') for x2 in (x1[2][4]||['sm_bad'])],'string_agg',''),[v1[1][if(x2<0,x2,x2+1):if((x2+v1[2])<0,(x2+v1[2])-1,(x2+v1[2]))] for x2 in range(0,len(x1[3]),greatest(v1[2],1))],list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg','')) for v1 in [row([row(x2[1],x2[2],x2[3],x2[4],x2[5]) for x2 in x1[3]],(try_cast(floor(len(x1[3])/16) AS INT8)+2))]]][1] for x1,i1 in v[62]],'string_agg',''),'sm_counts_joined ',v[119],list_aggr([concat('t1.',x1,', ') for x1 in v[287]],'string_agg',''),'b.sm_feature, feature, expression, b.slot, bin, kind, lower, upper, value, coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if(v[53],' sm_merged,',''),'
 ',list_aggr([concat('coalesce(c',i1,'.bads, 0) AS ',if((i1=1),'','reference_'),'bads, coalesce(t',i1,'.bads, 0) AS all_',if((i1=1),'','reference_'),'bads,
 coalesce(c',i1,'.goods, 0) AS ',if((i1=1),'','reference_'),'goods, coalesce(t',i1,'.goods, 0) AS all_',if((i1=1),'','reference_'),'goods,
 ') for x1,i1 in v[62]],'string_agg',''),'t1.excluded
-FROM sm_counts_totals1 AS t1 CROSS JOIN sm_counts_bins AS b JOIN ',v[183],v[268],list_aggr([concat(if((i1=1),'',concat('LEFT JOIN sm_counts_totals2 AS t2 ON ',if((len(x1[2][4])>0),'','TRUE'),list_aggr([concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'t2.',x2,v[289],x2) for x2,i2 in x1[2][4]],'string_agg',''),'
+FROM sm_counts_totals1 AS t1 CROSS JOIN sm_counts_bins AS b JOIN ',v[183],v[267],list_aggr([concat(if((i1=1),'',concat('LEFT JOIN sm_counts_totals2 AS t2 ON ',if((len(x1[2][4])>0),'','TRUE'),list_aggr([concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'t2.',x2,v[288],x2) for x2,i2 in x1[2][4]],'string_agg',''),'
 ')),'LEFT JOIN sm_counts_tallies',i1,' AS c',i1,' ON c',i1,'.sm_feature = b.sm_feature AND c',i1,'.slot = b.slot',list_aggr([concat('
-AND c',i1,'.',x2,v[289],x2) for x2 in x1[2][4]],'string_agg',''),'
+AND c',i1,'.',x2,v[288],x2) for x2 in x1[2][4]],'string_agg',''),'
 ') for x1,i1 in v[62]],'string_agg',''),'),
-sm_counts_summed ',v[122],'sum(',list_aggr(flatten([[concat(x1,'bads'),concat(x1,'goods')] for x1 in v[290]]),'string_agg',' + '),v[218],list_aggr([concat(', ',x1) for x1 in v[288]],'string_agg',''),') AS sm_seen
+sm_counts_summed ',v[122],'sum(',list_aggr(flatten([[concat(x1,'bads'),concat(x1,'goods')] for x1 in v[289]]),'string_agg',' + '),v[217],list_aggr([concat(', ',x1) for x1 in v[287]],'string_agg',''),') AS sm_seen
 FROM sm_counts_joined
 ),
 sm_counts ',v[119],'* FROM sm_counts_summed
-WHERE ',v[139],'abs(sm_seen - ',list_aggr(flatten([[concat('all_',x1,'bads'),concat('all_',x1,'goods')] for x1 in v[290]]),'string_agg',' - '),') <= sm_seen * 1e-9',v[140],'sm_seen ',v[141],'0
+WHERE ',v[139],'abs(sm_seen - ',list_aggr(flatten([[concat('all_',x1,'bads'),concat('all_',x1,'goods')] for x1 in v[289]]),'string_agg',' - '),') <= sm_seen * 1e-9',v[140],'sm_seen ',v[141],'0
 ),
 sm_pooled_sizes ',v[122],'CASE WHEN all_bads > 0 AND all_goods > 0 THEN all_bads END AS bad_size,
 all_goods AS good_size,
 (bads) / nullif(all_bads, 0) AS bad_share, (goods) / nullif(all_goods, 0) AS good_share,
-max(slot',v[218],v[291],') AS slots
+max(slot',v[217],v[290],') AS slots
 FROM sm_counts
 ),
-sm_pooled_bands ',v[122],'bad_size * good_size / ',v[292],'AS pooled_information,
-bad_size * good_size / greatest(bad_size + good_size - 1, ',v[292],'/ 2) AS spread,
-(bad_size * bad_share + good_size * good_share) / ',v[292],'AS share
+sm_pooled_bands ',v[122],'bad_size * good_size / ',v[291],'AS pooled_information,
+bad_size * good_size / greatest(bad_size + good_size - 1, ',v[291],'/ 2) AS spread,
+(bad_size * bad_share + good_size * good_share) / ',v[291],'AS share
 FROM sm_pooled_sizes
 ),
-sm_pooled_loadings ',v[122],'sum(pooled_information * (bad_share - good_share)',v[218],', slot',v[291],')
-/ nullif(sqrt',v[293],v[291],')), 0) AS z,
-share * sqrt(spread / nullif',v[293],v[291],'), 0)) AS loading
+sm_pooled_loadings ',v[122],'sum(pooled_information * (bad_share - good_share)',v[217],', slot',v[290],')
+/ nullif(sqrt',v[292],v[290],')), 0) AS z,
+share * sqrt(spread / nullif',v[292],v[290],'), 0)) AS loading
 FROM sm_pooled_bands
 ),
-sm_pooled_partners ',v[122],'max(',v[294],'z END',v[218],', sm_band, i',v[291],') AS other_z,
-max(',v[294],'loading END',v[218],', sm_band, i',v[291],') AS other_loading
-FROM sm_pooled_loadings ',v[245],'slots)) AS counted (i)
+sm_pooled_partners ',v[122],'max(',v[293],'z END',v[217],', sm_band, i',v[290],') AS other_z,
+max(',v[293],'loading END',v[217],', sm_band, i',v[290],') AS other_loading
+FROM sm_pooled_loadings ',v[244],'slots)) AS counted (i)
 ),
-sm_pooled_covariances ',v[119],v[295],'slot, i, max(z) AS z, max(other_z) AS other_z,
-',v[294],'1 ELSE 0 END - sum(loading * other_loading) AS m,
+sm_pooled_covariances ',v[119],v[294],'slot, i, max(z) AS z, max(other_z) AS other_z,
+',v[293],'1 ELSE 0 END - sum(loading * other_loading) AS m,
 ',v[147],', sum(all_bads) AS all_bads,
-sum(all_goods) AS all_goods, sum',v[296],list_aggr(v[297][1],'string_agg',''),'
+sum(all_goods) AS all_goods, sum',v[295],list_aggr(v[296][1],'string_agg',''),'
 FROM sm_pooled_partners',list_aggr(v[125][3],'string_agg',''),'
 ),
-sm_pooled ',v[119],v[295],'slot, max(z * z) AS evidence, sum(z * m * other_z) AS curvature,
-sum(',v[294],'m END) AS trace, sum(m * m) AS squares',list_aggr(v[297][2],'string_agg',''),'
+sm_pooled ',v[119],v[294],'slot, max(z * z) AS evidence, sum(z * m * other_z) AS curvature,
+sum(',v[293],'m END) AS trace, sum(m * m) AS squares',list_aggr(v[296][2],'string_agg',''),'
 FROM sm_pooled_covariances',list_aggr(v[125][4],'string_agg',''),'
 ),
 sm_compared ',v[119],v[115],'sm_feature, slot AS bin, kind, evidence, curvature, trace, squares, pooled_information, 0 AS excluded, i AS comparison,
-CASE i',list_aggr(v[298][1],'string_agg',''),' END AS one,
-CASE i',list_aggr(v[298][2],'string_agg',''),' END AS all_one,
-CASE i',list_aggr(v[299][1],'string_agg',''),' END AS two,
-CASE i',list_aggr(v[299][2],'string_agg',''),' END AS all_two
-FROM sm_pooled ',v[259],if(v[46],'1','3'),v[260],'comparisons
+CASE i',list_aggr(v[297][1],'string_agg',''),' END AS one,
+CASE i',list_aggr(v[297][2],'string_agg',''),' END AS all_one,
+CASE i',list_aggr(v[298][1],'string_agg',''),' END AS two,
+CASE i',list_aggr(v[298][2],'string_agg',''),' END AS all_two
+FROM sm_pooled ',v[258],if(v[46],'1','3'),v[259],'comparisons
 ),
-sm_parts_masses ',v[122],'sum(one',v[218],', bin',v[300],') AS first_mass,
-sum(two',v[218],', bin',v[300],') AS second_mass
+sm_parts_masses ',v[122],'sum(one',v[217],', bin',v[299],') AS first_mass,
+sum(two',v[217],', bin',v[299],') AS second_mass
 FROM sm_compared
 ),
 sm_parts_shares ',v[119],'*,
@@ -12460,109 +12453,109 @@ FROM sm_parts_shares
 sm_parts ',v[122],'CASE WHEN all_one > 0 AND all_two > 0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
 FROM sm_parts_ratios
 ),
-sm_sums ',v[119],v[115],'sm_feature, max',v[296],',
-1 - ',v[301],'1 AND kind = ''missing'' THEN one + two ELSE 0 END)
-/ nullif(max(CASE WHEN comparison = 1 THEN all_one + all_two END), 0) AS coverage',v[302],'part END) AS iv,
-',v[301],'2 THEN part END) AS holdout_iv,
-',v[301],'3 THEN part END) AS psi',v[302],'evidence END) AS evidence',v[302],'curvature END) AS curvature',v[302],'trace END) AS trace',v[302],'squares END) AS squares
+sm_sums ',v[119],v[115],'sm_feature, max',v[295],',
+1 - ',v[300],'1 AND kind = ''missing'' THEN one + two ELSE 0 END)
+/ nullif(max(CASE WHEN comparison = 1 THEN all_one + all_two END), 0) AS coverage',v[301],'part END) AS iv,
+',v[300],'2 THEN part END) AS holdout_iv,
+',v[300],'3 THEN part END) AS psi',v[301],'evidence END) AS evidence',v[301],'curvature END) AS curvature',v[301],'trace END) AS trace',v[301],'squares END) AS squares
 FROM sm_parts',list_aggr(v[125][5],'string_agg',''),'
 ),
-sm_residuals ',v[122],v[303],'coalesce(evidence * evidence / nullif(curvature, 0), 0) ELSE 0 END / pooled_information AS residual_iv',v[304],'/ pooled_information AS noise_iv',v[304],'AS freedom,
-',v[303],'evidence * trace / squares WHEN pooled_information > 0 THEN 0 END AS chi_square
+sm_residuals ',v[122],v[302],'coalesce(evidence * evidence / nullif(curvature, 0), 0) ELSE 0 END / pooled_information AS residual_iv',v[303],'/ pooled_information AS noise_iv',v[303],'AS freedom,
+',v[302],'evidence * trace / squares WHEN pooled_information > 0 THEN 0 END AS chi_square
 FROM sm_sums
 ),
-sm_tested_arguments ',v[119],v[305],',
+sm_tested_arguments ',v[119],v[304],',
 CAST(floor((i - 1) / 297e0) AS INTEGER) AS tail_test, mod(i, 3) AS tail_leg, (mod(i, 297) - mod(i, 3) - 123) / CAST(36 ',v[79],'tail_u,
 CAST(CAST(greatest(freedom, 1) AS DOUBLE) / 2 ',v[79],'tail_a,
 CAST(1e25 ',v[79],'tail_b,
 CAST((chi_square) / 2e25 ',v[79],'tail_odds
-FROM sm_residuals ',v[259],'297',v[260],'nodes
+FROM sm_residuals ',v[258],'297',v[259],'nodes
 ),
-sm_tested_shapes ',v[119],v[305],',
+sm_tested_shapes ',v[119],v[304],',
 tail_test, tail_leg, least(tail_a, tail_b) AS tail_a, greatest(tail_a, tail_b) AS tail_b, tail_a <= tail_b AS tail_upright,
-exp(tail_u - exp(-tail_u)) AS tail_node, 1 + exp(-tail_u) AS tail_step',v[306],'sqrt(1 / tail_a + 1 / tail_b) END AS tail_width',v[306],'CASE WHEN tail_a <= tail_b THEN 1 ELSE -1 END
+exp(tail_u - exp(-tail_u)) AS tail_node, 1 + exp(-tail_u) AS tail_step',v[305],'sqrt(1 / tail_a + 1 / tail_b) END AS tail_width',v[305],'CASE WHEN tail_a <= tail_b THEN 1 ELSE -1 END
 * ln(CASE WHEN tail_odds < 1e-100 THEN 1e-100 WHEN tail_odds > 1e100 THEN 1e100 ELSE tail_odds END * (tail_b / tail_a)) END AS tail_point
 FROM sm_tested_arguments
 ),
-sm_tested_reach ',v[122],'tail_node / (1 / tail_width + ',v[307],'0 AND tail_width > 0
+sm_tested_reach ',v[122],'tail_node / (1 / tail_width + ',v[306],'0 AND tail_width > 0
 THEN abs(tail_a - (tail_a + tail_b) / (1 + tail_b / tail_a * exp(-tail_point))) ELSE 0 END) AS tail_reach
 FROM sm_tested_shapes
 ),
-sm_tested_nodes ',v[122],'greatest(-400, least(400, ',v[307],'0 THEN tail_point ELSE 0 END
-+ ',v[307],'1 OR (tail_leg = 0 AND tail_point < 0) THEN -tail_reach ELSE tail_reach END)) AS tail_at
+sm_tested_nodes ',v[122],'greatest(-400, least(400, ',v[306],'0 THEN tail_point ELSE 0 END
++ ',v[306],'1 OR (tail_leg = 0 AND tail_point < 0) THEN -tail_reach ELSE tail_reach END)) AS tail_at
 FROM sm_tested_reach
 ),
 sm_tested_growth ',v[122],'CASE WHEN tail_width > 0 THEN tail_a / (tail_a + tail_b) END * ',v[118],'tail_at) >= 0.03 THEN exp(tail_at) - 1
-ELSE tail_at ',v[308],'2 ',v[308],'3 ',v[308],'4 ',v[308],'5 * 
-(1 + tail_at / 6 ',v[308],'7 ',v[308],'8))))))) END AS tail_y
+ELSE tail_at ',v[307],'2 ',v[307],'3 ',v[307],'4 ',v[307],'5 * 
+(1 + tail_at / 6 ',v[307],'7 ',v[307],'8))))))) END AS tail_y
 FROM sm_tested_nodes
 ),
 sm_tested_heights ',v[122],'tail_a * tail_at - (tail_a + tail_b) * ',v[118],'tail_y) >= 0.03 THEN ln(1 + tail_y) ELSE tail_y / 2520 * (2520 - tail_y * (1260
 - tail_y * (840 - tail_y * (630 - tail_y * (504 - tail_y * (420 - tail_y * (360 - tail_y * (315 - tail_y * (280 - tail_y * 252))))))))) END AS tail_log
 FROM sm_tested_growth
 ),
-sm_tested_areas ',v[119],v[305],',
+sm_tested_areas ',v[119],v[304],',
 tail_test, (tail_point >= 0) = tail_upright AS tail_outer,
-sum(',v[307],'0 THEN tail_reach * tail_step * CASE WHEN tail_log > -500 THEN exp(tail_log) ELSE 0 END END)
+sum(',v[306],'0 THEN tail_reach * tail_step * CASE WHEN tail_log > -500 THEN exp(tail_log) ELSE 0 END END)
 / sum(CASE WHEN tail_leg > 0 AND tail_log > -500 THEN tail_reach * tail_step * exp(tail_log) END) AS tail_share
 FROM sm_tested_heights
-GROUP BY ',v[305],',
+GROUP BY ',v[304],',
 tail_test, (tail_point >= 0) = tail_upright
 ),
-sm_tested ',v[119],v[305],',
+sm_tested ',v[119],v[304],',
 max(CASE WHEN tail_test <> 0 THEN NULL WHEN tail_outer THEN tail_share ELSE 1 - tail_share END) AS p_value
 FROM sm_tested_areas
-GROUP BY ',v[305],'
+GROUP BY ',v[304],'
 ),
-sm_closest_values AS NOT ',v[99],v[115],'sm_score AS sm_v',v[309],',
+sm_closest_values AS NOT ',v[99],v[115],'sm_score AS sm_v',v[308],',
 ',list_aggr([[concat(if(v1[2],concat(v[139],v[111],v[75],'sm_x',x1[1],v[70],'sm_x',x1[1],' ',v[95],v[75],'sm_x',x1[1],v[70],'sm_x',x1[1],' AS DOUBLE) END) THEN ',v[75],'sm_x',x1[1],v[70],'sm_x',x1[1],' ',v[96],list_aggr([concat(if((i2=1),'',', '),if((x2[3] ISNULL),v[74],if((((fmod(x2[3],1)=0) AND (x2[3]<1e+15)) AND (x2[3]>(-1e+15))),concat(try_cast(trunc(x2[3]) AS INT8)),concat(v[75],'sm_x',x1[1],v[77],x2[3],v[78],x2[3],''' ',v[79],'REAL',v[80],'CAST(''',x2[3],v[81])))) for x2,i2 in v1[1]],'string_agg',''),'),
 ',v[83],'(sm_x',x1[1],' ',v[97],list_aggr([concat(if((i2=1),'',', '),if(((NOT (x2[3] ISNULL)) AND (x2[3]=1)),v[86],if(((NOT (x2[3] ISNULL)) AND (x2[3]=0)),v[87],concat(v[88],replace(x2[2],'''',''''''),'''))')))) for x2,i2 in v1[1]],'string_agg',''),'))
 THEN '),''),if(x1[5],'CAST(NULL AS DOUBLE)',concat(v[75],'sm_x',x1[1],') IN (''FLOAT'', ''DOUBLE'') THEN ',v[111],v[194],x1[1],' AS DOUBLE)) OR isinf(CAST(sm_x',x1[1],' AS DOUBLE)) THEN CAST(sm_x',x1[1],' AS DOUBLE) END
 WHEN regexp_matches(typeof(sm_x',x1[1],')',v[174],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN ',v[93],'sm_x',x1[1],v[94],v[194],x1[1],v[195],x1[1],v[196],x1[1],v[197],v[75],'sm_x',x1[1],v[198],x1[1],v[199],x1[1],' AS TIMESTAMP)) END END END')),if(v1[2],' END',''),' AS sm_v',x1[1],',
-') for v1 in [row(v1[1],(len(v1[1])>0)) for v1 in [row(flatten([if(((x2[1] ISNULL) OR (x2[1]=x1[2])),[row(x2[1],x2[2],x2[3])],[]) for x2 in if(("special" ISNULL),[],if(v[34],[row(x2[1],x2[2],x2[3]) for x2 in v[35]],[row(NULL,x2[1],x2[2]) for x2 in v[36]]))]))]]][1] for x1 in v[310]],'string_agg',''),'sm_bad
+') for v1 in [row(v1[1],(len(v1[1])>0)) for v1 in [row(flatten([if(((x2[1] ISNULL) OR (x2[1]=x1[2])),[row(x2[1],x2[2],x2[3])],[]) for x2 in if(("special" ISNULL),[],if(v[34],[row(x2[1],x2[2],x2[3]) for x2 in v[35]],[row(NULL,x2[1],x2[2]) for x2 in v[36]]))]))]]][1] for x1 in v[309]],'string_agg',''),'sm_bad
 FROM sm_rows
 ),
 sm_closest_features AS (
-',if(v[311],concat(v[173],v[174],v[175],list_aggr([concat(if((i1=1),'',','),'
-row(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[312]],'string_agg',''),v[178],'sm_rows ON FALSE)
+',if(v[310],concat(v[173],v[174],v[175],list_aggr([concat(if((i1=1),'',','),'
+row(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[311]],'string_agg',''),v[178],'sm_rows ON FALSE)
 '),concat(v[179],list_aggr([concat(if((i1=1),'',',
-'),'(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[312]],'string_agg',''),v[180])),'),
+'),'(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[311]],'string_agg',''),v[180])),'),
 sm_closest_pairs ',v[119],'sm_feature AS sm_first, ',v[47],' + i AS sm_second
-FROM sm_closest_features ',v[259],(v[309]-v[47]),v[260],'held
+FROM sm_closest_features ',v[258],(v[308]-v[47]),v[259],'held
 WHERE sm_feature <= ',v[47],' AND NOT sm_worded
 ),
-sm_closest_pair_picked AS NOT ',v[99],v[313],'sm_bad,
+sm_closest_pair_picked AS NOT ',v[99],v[312],'sm_bad,
 CASE',list_aggr([concat('
 WHEN sm_first <= ',x1[if((len(x1)-1)<0,(len(x1)-1),(len(x1)-1)+1)],' THEN CASE sm_first',list_aggr([concat(if((i2=5),'
-',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[309]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[309]+1)))+1))),v[210])]],'string_agg',''),' END AS a,
+',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[308]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[308]+1)))+1))),v[210])]],'string_agg',''),' END AS a,
 CASE',list_aggr([concat('
 WHEN sm_second <= ',x1[if((len(x1)-1)<0,(len(x1)-1),(len(x1)-1)+1)],' THEN CASE sm_second',list_aggr([concat(if((i2=5),'
-',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[309]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[309]+1)))+1))),v[210])]],'string_agg',''),' END AS b
+',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[308]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[308]+1)))+1))),v[210])]],'string_agg',''),' END AS b
 FROM sm_closest_values CROSS JOIN sm_closest_pairs
 ),
-sm_closest_pair_paired AS NOT ',v[99],v[313],v[67],v[314],'AND b ',v[116],'0 END AS sm_bad,
-CASE WHEN sm_bad IS NOT NULL AND b ',v[116],'a END AS a, CASE WHEN ',v[314],'THEN b END AS b
+sm_closest_pair_paired AS NOT ',v[99],v[312],v[67],v[313],'AND b ',v[116],'0 END AS sm_bad,
+CASE WHEN sm_bad IS NOT NULL AND b ',v[116],'a END AS a, CASE WHEN ',v[313],'THEN b END AS b
 FROM sm_closest_pair_picked
 ),
-sm_closest_pair_centres ',v[119],v[315],',
-avg(',v[118],'a',v[236],'a END) AS centre_a,
-avg(',v[118],'b',v[236],'b END) AS centre_b
-FROM sm_closest_pair_paired',v[316],'
+sm_closest_pair_centres ',v[119],v[314],',
+avg(',v[118],'a',v[235],'a END) AS centre_a,
+avg(',v[118],'b',v[235],'b END) AS centre_b
+FROM sm_closest_pair_paired',v[315],'
 ),
 sm_closest_pair_centred ',v[119],'r.*, a - coalesce(centre_a, 0) AS x, b - coalesce(centre_b, 0) AS y
 FROM sm_closest_pair_paired AS r
-LEFT JOIN sm_closest_pair_centres AS c ON c.sm_first = r.sm_first AND c.sm_second = r.sm_second',list_aggr(v[317][1],'string_agg',''),'
+LEFT JOIN sm_closest_pair_centres AS c ON c.sm_first = r.sm_first AND c.sm_second = r.sm_second',list_aggr(v[316][1],'string_agg',''),'
 ),
-sm_closest_pair_sums ',v[119],v[315],',
+sm_closest_pair_sums ',v[119],v[314],',
 CAST(count(sm_bad) ',v[79],'n,
 sum(x) AS x,
 sum(y) AS y,
 sum(x * x) AS xx,
 sum(y * y) AS yy,
 sum(x * y) AS xy
-FROM sm_closest_pair_centred',v[316],'
+FROM sm_closest_pair_centred',v[315],'
 ),
-sm_closest_pair ',v[119],v[313],'n, n AS size,
+sm_closest_pair ',v[119],v[312],'n, n AS size,
 CASE WHEN (xx - x * x / nullif(n, 0)) > xx * 1e-9 AND (yy - y * y / nullif(n, 0)) > yy * 1e-9
 THEN (xy - x * y / n) / sqrt(xx - x * x / nullif(n, 0)) / sqrt(yy - y * y / nullif(n, 0)) END AS pearson,
 ',v[148],'spearman
@@ -12577,7 +12570,7 @@ WHERE abs(pearson) < 2
 sm_result ',v[119],list_aggr([concat('t.',x1,', ') for x1 in v[59]],'string_agg',''),'f.sm_feature, f.feature, coverage, iv, holdout_iv, psi, residual_iv, noise_iv,
 residual_iv - noise_iv AS net_iv, p_value, closest, correlation
 FROM sm_closest_features AS f ',if(v[117],'JOIN','LEFT JOIN'),' sm_tested AS t ON t.sm_feature = f.sm_feature
-LEFT JOIN sm_closest AS c ON c.choice = 1 AND c.sm_first = t.sm_feature',list_aggr(v[317][2],'string_agg',''),'
+LEFT JOIN sm_closest AS c ON c.choice = 1 AND c.sm_first = t.sm_feature',list_aggr(v[316][2],'string_agg',''),'
 WHERE f.sm_feature <= ',v[47],'
 )
 SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['feature','coverage','iv','holdout_iv','psi','closest','correlation','residual_iv','noise_iv','net_iv','p_value'],lower(x1)),'_group','')),'"','""'),'",
@@ -12585,7 +12578,7 @@ SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['fea
 psi, closest, correlation, residual_iv,
 noise_iv, net_iv, p_value
 FROM sm_result
-',if((len(if(v[318],v[42],[v[319],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[42]],'string_agg',''),if(v[318],', ',''),v[319],', sm_feature
+',if((len(if(v[317],v[42],[v[318],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[42]],'string_agg',''),if(v[317],', ',''),v[318],', sm_feature
 '),''))) for v in [row(v[1],try_cast(v[1] AS INT8),'sqlmetrics: bands is ','. Give a whole number.',v[2],'sqlmetrics: bins is ',v[3],try_cast(v[3] AS INT8),'sqlmetrics: max_categories is ',try_cast("min_share"::TEXT AS DOUBLE),'sqlmetrics: min_share is ',try_cast("zero_count"::TEXT AS DOUBLE),'sqlmetrics: zero_count is ',v[4],v[5],'. Give it in quotes, as text.',v[6],v[7],'. Give a whole number from 1 to 1,000.',v[8],v[9],v[10],v[11],v[12],((v[12]<0) OR (v[12]>100)),'. Give each once.',v[13],'sqlmetrics: method is "','". Use one of: quantile, width, monotone',v[14],v[15],v[16],'", which is not among the features. Correct it or leave it out.',v[17],v[18],v[19],v[20],v[21],(len(v[21])>0),v[22],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[22]]],v[23],v[24],((v[24]<0) OR (v[24]>2000)),(len(list_filter(v[23],lambda x1,i1:(list_position(v[23],v[23][i1])=i1)))<v[24]),v[25],v[26],((v[26]<1) OR (v[26]>2000)),(NOT list_has(v[14],v[16])),v[27],v[28],(v[13]='optimal'),v[29],v[30],v[31],v[32],((NOT v[30]) AND (v[8] OR (NOT v[32]))),v[33],v[34],v[36],v[37],v[38],v[40],'MATERIALIZED (
 SELECT
 ',v[41],list_aggr(v[41][1],'string_agg',''),v[42],(len(v[43])>0),v[44],v[45],v[46],concat('(',v[47],'END) OR isinf(',v[47],'END) THEN ',v[47],'END END IN ('),v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],v[56],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[49],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[50],v[51],v[52],x1[3],v[53],x1[3],''' ',v[54],'REAL',v[55],'CAST(''',x1[3],v[56])))) for x1,i1 in v[43]],'string_agg',''),v[57],v[58],concat(v[57],v[58],'))), ''nan'') '),v[59],v[60],v[61],list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),v[59],if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),v[60],concat(v[61],replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[43]],'string_agg',''),v[62],v[63],v[64],v[65],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN ',v[68],v[69],v[72],if(v[67],concat(v[42],v[70],list_aggr(v[71][1],'string_agg',''),v[73],v[74],')) THEN 1
@@ -12615,8 +12608,9 @@ row(',v[110]),row(',
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
 ELSE ',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[119],v[120],v[121],row('sm_bucket',concat(v[42],v[120],v[121],' - (',v[119],') * ',v[121],' - ',v[119],')) END')),v[123],if(v[116],concat('coalesce(',v[122],', ',v[123],')'),v[122]),'
 FROM (
-SELECT sm_bad, p.*, ',' WHEN sm_feature <= ',' THEN CASE sm_feature',' AS TIMESTAMP)) END END',v[124],' END, CAST(''NaN'' AS DOUBLE)) AS sm_number
-FROM ','FROM sm_counts_bins_pivots WHERE sm_feature ',v[125],concat('sm_worded) AS p
+SELECT sm_bad, p.*, CASE',' WHEN sm_feature <= ',' THEN CASE sm_feature',' AS TIMESTAMP)) END END',v[124],'
+FROM sm_rows
+CROSS JOIN (FROM ',v[125],concat('sm_worded) AS p
 ) AS c',v[125]),[v[118][if(x1<0,x1,x1+1):if((x1+v[126])<0,(x1+v[126])-1,(x1+v[126]))] for x1 in range(0,v[113],greatest(v[126],1))],concat(v[62],'CAST(low AS DOUBLE)) OR isinf(CAST(low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[127],concat(v[93],'CAST(sum(CAST(n AS BIGINT)',v[127],', '),concat(v[97],v[54],'cum_n,
 sum(n'),concat(concat('(least(greatest(floor(sm_parts ',v[99],'sm_parts - 1)
 <> least(greatest(floor(sm_parts * (cum_n',v[98],'1e-9), 0), sm_parts - 1)
@@ -12807,144 +12801,140 @@ sm_counts_bins_buckets AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT ',list_aggr([concat(x2[2],' AS ',x2[1],',
 ') for x2 in if(v[191],[v[210],row('code',v[212])],[v[210]])],'string_agg',''),'c.sm_feature,
 min(sm_number) AS low,
-max(sm_number) AS high',v[125],v[126],v[213],'coalesce(CASE',list_aggr([concat(v[214],x2[(-1)][1],v[215],list_aggr([concat('
-WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[201],x3[1],v[202],x3[1],v[203],x3[1],v[204],v[74],'sm_x',x3[1],v[205],x3[1],v[206],x3[1],v[216]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[217])]],'string_agg',''),v[218],'sm_rows
-CROSS JOIN (',v[219],'BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[221],'c.sm_feature',list_aggr([concat(', ',x2) for x2 in if(v[191],[1,2],[1])],'string_agg',''),'
-') for x1,i1 in v[222]],'string_agg',''),'),
-',if(v[57],concat('sm_counts_bins_masses ',v[124],'b.*, bads + goods AS n, sm_parts, ',v[223],')',if(v[191],' AND code IS NULL',''),' AS ordinary
-FROM sm_counts_bins_buckets AS b ',v[224],'b.sm_feature
+max(sm_number) AS high',v[125],v[126],v[213],list_aggr([concat(v[214],x2[(-1)][1],v[215],list_aggr([concat('
+WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[201],x3[1],v[202],x3[1],v[203],x3[1],v[204],v[74],'sm_x',x3[1],v[205],x3[1],v[206],x3[1],v[216]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[217])]],'string_agg',''),' END AS sm_number',v[218],'sm_counts_bins_pivots WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT ',v[220],'c.sm_feature',list_aggr([concat(', ',x2) for x2 in if(v[191],[1,2],[1])],'string_agg',''),'
+') for x1,i1 in v[221]],'string_agg',''),'),
+',if(v[57],concat('sm_counts_bins_masses ',v[124],'b.*, bads + goods AS n, sm_parts, ',v[222],')',if(v[191],' AND code IS NULL',''),' AS ordinary
+FROM sm_counts_bins_buckets AS b ',v[223],'b.sm_feature
 ),
-sm_counts_bins_offsets ',v[129],'sum(n',v[225],', ordinary ORDER BY low ',v[135],'cum_n,
-sum(n',v[225],', ordinary) AS all_n
+sm_counts_bins_offsets ',v[129],'sum(n',v[224],', ordinary ORDER BY low ',v[135],'cum_n,
+sum(n',v[224],', ordinary) AS all_n
 FROM sm_counts_bins_masses
 ),
 sm_counts_bins_marked ',v[129],'ordinary AND low < high
-AND ',v[226],'AS reopen,
-CASE WHEN ordinary AND NOT ',v[226],'THEN ',v[139],'sm_parts ',v[152],'sm_parts - 1) END AS inside
+AND ',v[225],'AS reopen,
+CASE WHEN ordinary AND NOT ',v[225],'THEN ',v[139],'sm_parts ',v[152],'sm_parts - 1) END AS inside
 FROM sm_counts_bins_offsets
 ),
 sm_counts_bins_crossed ',v[143],'sm_feature, sm_bucket FROM sm_counts_bins_marked WHERE reopen) AS few
 ),
 sm_counts_bins_unsettled AS MATERIALIZED (
-',v[219],'IN (SELECT sm_feature FROM sm_counts_bins_crossed)
+FROM sm_counts_bins_pivots WHERE sm_feature IN (SELECT sm_feature FROM sm_counts_bins_crossed)
 ),
 sm_counts_bins_reopened AS (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_number AS low,
-',v[227],v[213],'coalesce(CASE',list_aggr([concat(v[214],x2[(-1)][1],v[215],list_aggr([concat('
-WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[201],x3[1],v[202],x3[1],v[203],x3[1],v[204],v[74],'sm_x',x3[1],v[205],x3[1],v[206],x3[1],v[216]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[217])]],'string_agg',''),v[218],'sm_rows
-CROSS JOIN (FROM sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
+',v[226],v[213],list_aggr([concat(v[214],x2[(-1)][1],v[215],list_aggr([concat('
+WHEN ',x3[1],' THEN ',v[93],'sm_x',x3[1],v[94],v[201],x3[1],v[202],x3[1],v[203],x3[1],v[204],v[74],'sm_x',x3[1],v[205],x3[1],v[206],x3[1],v[216]) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[217])]],'string_agg',''),' END AS sm_number',v[218],'sm_counts_bins_unsettled WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND NOT sm_worded) AS p
 ) AS c
-SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[191],concat(v[212],' IS NULL THEN CASE WHEN ',v[208],v[209],' - (',v[207],') * ',v[209],' - ',v[207],')) END END'),concat(v[208],v[209],' - (',v[207],') * ',v[209],' - ',v[207],')) END')),v[220],v[228]) for x1,i1 in v[222]],'string_agg',''),'),
+SEMI JOIN sm_counts_bins_crossed AS x ON x.sm_feature = c.sm_feature AND x.sm_bucket = CASE WHEN ',if(v[191],concat(v[212],' IS NULL THEN CASE WHEN ',v[208],v[209],' - (',v[207],') * ',v[209],' - ',v[207],')) END END'),concat(v[208],v[209],' - (',v[207],') * ',v[209],' - ',v[207],')) END')),v[219],v[227]) for x1,i1 in v[221]],'string_agg',''),'),
 '),'')),''),'sm_counts_bins_runs ',v[124],'CAST(NULL AS INTEGER) AS code, ',v[155],'low, ',v[155],'high, CAST(NULL AS VARCHAR) AS value WHERE FALSE
-',if(if(v[200],v[57],v[200]),concat(v[116],v[229],v[230],v[153],', ',v[154],'
-FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[230],'inside, CASE WHEN inside IS NULL THEN low END
+',if(if(v[200],v[57],v[200]),concat(v[116],v[228],v[229],v[153],', ',v[154],'
+FROM sm_counts_bins_marked WHERE NOT reopen GROUP BY sm_feature, ',v[229],'inside, CASE WHEN inside IS NULL THEN low END
 ',v[116],'low, low AS high, sm_feature, bads, goods FROM sm_counts_bins_reopened
 '),if(v[200],'UNION ALL BY NAME FROM sm_counts_bins_buckets
 ','')),if(v[200],concat('UNION ALL BY NAME (
 ',list_aggr([concat(if((i1=1),'','UNION ALL '),'SELECT sm_text AS value,
-',v[227],v[213],'CASE',list_aggr([concat(v[214],x2[(-1)][1],v[215],list_aggr([concat('
-WHEN ',x3[1],' THEN ',if(x3[5],concat(v[231],x3[1],v[232],x3[1],v[233],x3[1],v[234],v[74],'sm_x',x3[1],v[205],x3[1],v[206],x3[1],v[235],x3[1],' AS VARCHAR) END'),concat(v[201],x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[217])]],'string_agg',''),' END AS sm_text
-FROM sm_rows
-CROSS JOIN (FROM sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[221],v[228]) for x1,i1 in v[222]],'string_agg',''),'    )
+',v[226],v[213],list_aggr([concat(v[214],x2[(-1)][1],v[215],list_aggr([concat('
+WHEN ',x3[1],' THEN ',if(x3[5],concat(v[230],x3[1],v[231],x3[1],v[232],x3[1],v[233],v[74],'sm_x',x3[1],v[205],x3[1],v[206],x3[1],v[234],x3[1],' AS VARCHAR) END'),concat(v[201],x3[1],' AS VARCHAR)'))) for x3 in x2],'string_agg',''),' END') for x2 in [x1[if(x2<0,x2,x2+1):if((x2+8)<0,(x2+8)-1,(x2+8))] for x2 in range(0,len(x1),v[217])]],'string_agg',''),' END AS sm_text',v[218],'sm_counts_bins_plans WHERE sm_feature BETWEEN ',x1[1][1],' AND ',x1[(-1)][1],' AND ',v[220],v[227]) for x1,i1 in v[221]],'string_agg',''),'    )
 '),''),'),
 sm_counts_bins_kinds ',v[124],'r.sm_feature, sm_parts, value, high, ',if(v[197],'coalesce(sm_codes[code], ',''),v[96],'low) OR isinf(low) THEN low END',if(v[197],')',''),' AS low,
 bads, goods, bads + goods AS n,
 CASE ',if(v[191],concat('WHEN code IS NOT NULL OR array_position(sm_code_words, value) ',v[121],'''special''
 '),''),'WHEN value ',v[121],'''category''
-WHEN ',v[223],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[192],',
+WHEN ',v[222],') THEN ''range'' ELSE ''missing'' END AS kind',if(v[192],',
 CASE WHEN value IS NULL OR sm_listed THEN NULL WHEN lower(trim(value)) IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''none'') THEN ''marker''
 WHEN TRY_CAST(trim(replace(value, ''%'', '''')) AS DOUBLE) IS NULL
 OR (value LIKE ''0_%'' AND substr(value, 2, 1) BETWEEN ''0'' AND ''9'') THEN ''word''
 WHEN replace(replace(value, ''.'', ''''), ''%'', '''') = value THEN ''whole'' ELSE ''fraction'' END AS looks',''),'
-FROM sm_counts_bins_runs AS r ',v[224],'r.sm_feature
+FROM sm_counts_bins_runs AS r ',v[223],'r.sm_feature
 ),
-sm_counts_bins_ranked ',v[129],'sum(n',v[236],'low, n DESC
+sm_counts_bins_ranked ',v[129],'sum(n',v[235],'low, n DESC
 ',v[135],'cum_n,
-sum(n',v[238],'AS all_n,
-sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[238],'<= ',v[239],' AS few_values',if(v[192],concat(',
-nth_value(n, ',(v[8]+1),v[238],'AS largest_pooled'),''),'
+sum(n',v[237],'AS all_n,
+sum(CASE WHEN low < high THEN sm_parts + 1 ELSE 1 END',v[237],'<= ',v[238],' AS few_values',if(v[192],concat(',
+nth_value(n, ',(v[8]+1),v[237],'AS largest_pooled'),''),'
 FROM sm_counts_bins_kinds
 ),
-sm_counts_bins_',if(v[192],'grouped','pooled'),' AS (',v[189],if(v[192],concat(v[242],'''other'' ELSE kind END AS kind,
-',v[242],'NULL ELSE value END AS value,
-count',v[243],'1 END) AS numerals,
-count(',v[241],'looks = ''word'' THEN 1 END) AS words,
-min',v[243],'value END) AS numeral,
-CASE WHEN count(',v[241],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
-OR 2 * sum(',v[242],'n END) > max(all_n) THEN 1 END AS telling,
+sm_counts_bins_',if(v[192],'grouped','pooled'),' AS (',v[189],if(v[192],concat(v[241],'''other'' ELSE kind END AS kind,
+',v[241],'NULL ELSE value END AS value,
+count',v[242],'1 END) AS numerals,
+count(',v[240],'looks = ''word'' THEN 1 END) AS words,
+min',v[242],'value END) AS numeral,
+CASE WHEN count(',v[240],'looks IN (''marker'', ''fraction'') THEN 1 END) > 0
+OR 2 * sum(',v[241],'n END) > max(all_n) THEN 1 END AS telling,
 '),'kind, value,
-'),if(v[54],concat('min(',v[123],'low',v[244],'low END) AS finite_low,
-max(',v[123],'high',v[244],'high END) AS finite_high,
+'),if(v[54],concat('min(',v[123],'low',v[243],'low END) AS finite_low,
+max(',v[123],'high',v[243],'high END) AS finite_high,
 '),''),v[153],', ',v[154],'
 FROM sm_counts_bins_ranked
-GROUP BY 1, 2, 3, ',v[240],'special'' OR few_values THEN low END,
-',v[245],v[139],v[239],' ',v[152],v[239],' - 1) END
+GROUP BY 1, 2, 3, ',v[239],'special'' OR few_values THEN low END,
+',v[244],v[139],v[238],' ',v[152],v[238],' - 1) END
 ),
-',if(v[192],concat('sm_counts_bins_suspected ',v[129],'CASE WHEN sum(numerals',v[225],') > 20 AND sum(words',v[225],') = 0
-AND max(telling',v[225],') = 1 THEN min(numeral',v[225],') END AS suspect
+',if(v[192],concat('sm_counts_bins_suspected ',v[129],'CASE WHEN sum(numerals',v[224],') > 20 AND sum(words',v[224],') = 0
+AND max(telling',v[224],') = 1 THEN min(numeral',v[224],') END AS suspect
 FROM sm_counts_bins_grouped
 ),
-sm_counts_bins_pooled ',v[124],'s.* FROM sm_counts_bins_suspected AS s ',v[224],'s.sm_feature
+sm_counts_bins_pooled ',v[124],'s.* FROM sm_counts_bins_suspected AS s ',v[223],'s.sm_feature
 WHERE CASE WHEN suspect IS NOT NULL
 ',v[92],'''feature "'' || feature || ''" is text, but holds numbers such as "'' || suspect
 || ''". Cast it to a number, or list it in categorical.'') ELSE 0 END = 0
 ),
-'),''),if(v[53],concat('sm_counts_bins_monotone_running ',v[246],', bads, goods,
-coalesce(',v[247],', kind ORDER BY low ',v[237],'1 PRECEDING), 0) AS n_before,
-',v[247],', kind) AS all_n,
-coalesce(sum(bads',v[236],'low ',v[237],'1 PRECEDING), 0) AS bads_before,
-sum(bads',v[225],', kind) AS all_bads,
-',v[247],') * CAST(''',v[10],''' AS DOUBLE) * (1 - 1e-12) AS smallest
+'),''),if(v[53],concat('sm_counts_bins_monotone_running ',v[245],', bads, goods,
+coalesce(',v[246],', kind ORDER BY low ',v[236],'1 PRECEDING), 0) AS n_before,
+',v[246],', kind) AS all_n,
+coalesce(sum(bads',v[235],'low ',v[236],'1 PRECEDING), 0) AS bads_before,
+sum(bads',v[224],', kind) AS all_bads,
+',v[246],') * CAST(''',v[10],''' AS DOUBLE) * (1 - 1e-12) AS smallest
 FROM sm_counts_bins_pooled
 ),
 sm_counts_bins_monotone_candidates ',v[129],'kind = ''range'' AND (n_before = 0 OR least(n_before, all_n - n_before) >= smallest) AS candidate
 FROM sm_counts_bins_monotone_running
 ),
-sm_counts_bins_monotone_places ',v[129],'CASE WHEN candidate THEN row_number(',v[248],') ELSE 0 END AS place,
-CASE WHEN candidate THEN count(*',v[225],', candidate) ELSE 0 END AS places,
-coalesce(lead(n_before',v[248],'), all_n) AS n_after,
-coalesce(lead(bads_before',v[248],'), all_bads) AS bads_after
+sm_counts_bins_monotone_places ',v[129],'CASE WHEN candidate THEN row_number(',v[247],') ELSE 0 END AS place,
+CASE WHEN candidate THEN count(*',v[224],', candidate) ELSE 0 END AS places,
+coalesce(lead(n_before',v[247],'), all_n) AS n_after,
+coalesce(lead(bads_before',v[247],'), all_bads) AS bads_after
 FROM sm_counts_bins_monotone_candidates
 ),
-sm_counts_bins_monotone_rates ',v[246],v[249],'place, i,
-',v[251],'bads_before ELSE bads_after END - max',v[250],'= i THEN bads_before END',v[225],', i))
-/ nullif',v[251],'n_before ELSE n_after END
-- max',v[250],'= i THEN n_before END',v[225],', i), 0) AS rate
-FROM sm_counts_bins_monotone_places ',v[252],'places)) AS counted (i)
+sm_counts_bins_monotone_rates ',v[245],v[248],'place, i,
+',v[250],'bads_before ELSE bads_after END - max',v[249],'= i THEN bads_before END',v[224],', i))
+/ nullif',v[250],'n_before ELSE n_after END
+- max',v[249],'= i THEN n_before END',v[224],', i), 0) AS rate
+FROM sm_counts_bins_monotone_places ',v[251],'places)) AS counted (i)
 WHERE i > 0 OR place = 0
 ),
-sm_counts_bins_monotone_rises ',v[129],'min',v[250],'>= i THEN ',v[253],')
-- max',v[251],v[253],') AS up,
-min',v[251],v[253],')
-- max',v[250],'>= i THEN ',v[253],') AS down
+sm_counts_bins_monotone_rises ',v[129],'min',v[249],'>= i THEN ',v[252],')
+- max',v[250],v[252],') AS up,
+min',v[250],v[252],')
+- max',v[249],'>= i THEN ',v[252],') AS down
 FROM sm_counts_bins_monotone_rates
 ),
-sm_counts_bins_monotone_corners ',v[246],v[249],'sign, ',v[254],'AS rise,
-place = 1 OR (place > 1 AND ',v[254],'> 1e-12) AS corner
+sm_counts_bins_monotone_corners ',v[245],v[248],'sign, ',v[253],'AS rise,
+place = 1 OR (place > 1 AND ',v[253],'> 1e-12) AS corner
 FROM sm_counts_bins_monotone_rises CROSS JOIN (SELECT 1 AS sign UNION ALL SELECT -1) AS signs
 WHERE place = i
 ),
-sm_counts_bins_monotone_worths ',v[129],'CASE WHEN corner THEN floor(rise * rise / (1 / nullif(n_before - lag',v[255],'0)
-+ 1 / nullif(coalesce(lead',v[255],'all_n) - n_before, 0))
+sm_counts_bins_monotone_worths ',v[129],'CASE WHEN corner THEN floor(rise * rise / (1 / nullif(n_before - lag',v[254],'0)
++ 1 / nullif(coalesce(lead',v[254],'all_n) - n_before, 0))
 / all_n * 1e12 + 0.5) END AS worth
 FROM sm_counts_bins_monotone_corners
 ),
-sm_counts_bins_monotone_leaders ',v[129],'corner AND row_number(',v[225],', sign, corner,
+sm_counts_bins_monotone_leaders ',v[129],'corner AND row_number(',v[224],', sign, corner,
 CAST(floor(n_before / nullif(greatest(smallest, all_n * 1e-15), 0)) AS BIGINT) ORDER BY worth DESC NULLS FIRST, n_before) = 1 AS leads
 FROM sm_counts_bins_monotone_worths
 ),
 sm_counts_bins_monotone_starts ',v[129],'leads AND NOT coalesce(
-(n_before - lag(n_before',v[256],'< smallest
-AND lag(worth',v[256],'>= worth)
-OR (lead(n_before',v[256],'- n_before < smallest
-AND lead(worth',v[256],'> worth), FALSE) AS starts
+(n_before - lag(n_before',v[255],'< smallest
+AND lag(worth',v[255],'>= worth)
+OR (lead(n_before',v[255],'- n_before < smallest
+AND lead(worth',v[255],'> worth), FALSE) AS starts
 FROM sm_counts_bins_monotone_leaders
 ),
-sm_counts_bins_monotone_joined ',v[129],'sum(CASE WHEN starts OR kind <> ''range'' THEN 1 ',v[257],'kind, sign ORDER BY low ',v[135],'joins
+sm_counts_bins_monotone_joined ',v[129],'sum(CASE WHEN starts OR kind <> ''range'' THEN 1 ',v[256],'kind, sign ORDER BY low ',v[135],'joins
 FROM sm_counts_bins_monotone_starts
 ),
 sm_counts_bins_monotone_fits AS (',v[189],'sign, kind, value, ',v[153],', ',v[154],', count(*) - 1 AS sm_merged,
-sum(',v[245],'sum(bads) * sum(bads) / nullif(sum(bads + goods) * max(all_n), 0) ',v[257],'sign) AS fit
+sum(',v[244],'sum(bads) * sum(bads) / nullif(sum(bads + goods) * max(all_n), 0) ',v[256],'sign) AS fit
 FROM sm_counts_bins_monotone_joined
 GROUP BY sm_feature, sign, kind, value, joins
 ),
@@ -12955,149 +12945,150 @@ sm_counts_bins_monotone ',v[124],'* FROM sm_counts_bins_monotone_choices WHERE s
 ),
 '),''),'sm_counts_bins_',if(v[192],'neighbours','gaps'),' ',v[124],'b.*, sm_parts, sm_single, lag(high) ',v[150],'b.sm_feature, kind ORDER BY low) AS below,
 count(*) ',v[150],'b.sm_feature, kind) = 1 AS alone
-FROM sm_counts_bins',if(v[53],'_monotone','_pooled'),' AS b ',v[224],'b.sm_feature
+FROM sm_counts_bins',if(v[53],'_monotone','_pooled'),' AS b ',v[223],'b.sm_feature
 ),
-',if(v[192],concat('sm_counts_bins_gaps AS (',v[189],'kind, value, sm_parts, sm_single, alone, bads, goods',v[258],list_aggr([concat(',
+',if(v[192],concat('sm_counts_bins_gaps AS (',v[189],'kind, value, sm_parts, sm_single, alone, bads, goods',v[257],list_aggr([concat(',
 ',v[193],'abs(',x1,v[194],'CAST(',x1,' AS REAL) AS VARCHAR',v[79],x1,' END AS ',x1) for x1 in (['low','high','below']||if(v[54],['finite_low','finite_high'],[]))],'string_agg',''),'
 FROM sm_counts_bins_neighbours
 ),
-'),''),'sm_counts_bins_starts AS (',v[189],v[259],'''category'' ELSE kind END AS kind,
-',v[259],v[123],'low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
+'),''),'sm_counts_bins_starts AS (',v[189],v[258],'''category'' ELSE kind END AS kind,
+',v[258],v[123],'low) < 9e18 AND low = floor(low) THEN CAST(CAST(low AS BIGINT) AS VARCHAR)
 ELSE CAST(low AS VARCHAR) END
 ELSE value END AS value,
 CASE WHEN kind <> ''range'' THEN coalesce(low, TRY_CAST(nullif(lower(value), ''nan'') AS DOUBLE))
-',if(v[54],concat('WHEN i = 1 ',v[260],v[261],'NOT BETWEEN 1e-9 AND 1e15
-THEN ',v[262],'))
-WHEN abs(',v[264],'- ',v[262],')))
-<= ',v[261],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
-THEN ',v[264],'ELSE ',v[262]),concat('WHEN below IS NULL ',v[260],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
+',if(v[54],concat('WHEN i = 1 ',v[259],v[260],'NOT BETWEEN 1e-9 AND 1e15
+THEN ',v[261],'))
+WHEN abs(',v[263],'- ',v[261],')))
+<= ',v[260],'* CASE WHEN FALSE THEN 1e-7 ELSE 1e-15 END
+THEN ',v[263],'ELSE ',v[261]),concat('WHEN below IS NULL ',v[259],'below < -1e290 AND abs(low) < 9e15 THEN floor(low)
 WHEN low > 1e290 OR ((abs(below) > 9e15 OR below = floor(below)) AND (abs(low) > 9e15 OR low = floor(low))) THEN low
 WHEN (low - below) < greatest(abs(below), abs(low), 1e-270) * CASE WHEN sm_single THEN 5e-7 ELSE 1e-13 END THEN low
-WHEN ',v[265],') < 0
-THEN floor((below + low) / 2 * ',v[263],'-',v[265],')) + 0.501)
-/ ',v[263],'-',v[265],'))
-ELSE floor((below + low) / 2 / ',v[263],v[265],')) + 0.501)
-* ',v[263],v[265])),')) END END AS number,
-0 AS sm_added, bads, goods',v[258],'
-FROM sm_counts_bins_gaps',if(v[54],concat(' ',v[266],v[198],v[267],'parts'),''),'
+WHEN ',v[264],') < 0
+THEN floor((below + low) / 2 * ',v[262],'-',v[264],')) + 0.501)
+/ ',v[262],'-',v[264],'))
+ELSE floor((below + low) / 2 / ',v[262],v[264],')) + 0.501)
+* ',v[262],v[264])),')) END END AS number,
+0 AS sm_added, bads, goods',v[257],'
+FROM sm_counts_bins_gaps',if(v[54],concat(' ',v[265],v[198],v[266],'parts'),''),'
 WHERE (kind <> ''range'' OR sm_parts > 0)',if(v[54],' AND (i = 1 OR (kind = ''range'' AND i <= sm_parts AND finite_low < finite_high))',''),'
-',if(v[188],concat('UNION ALL',v[189],'kind, ',v[240],'special'' THEN value END,
-',if(v[192],concat(v[240],'special'' AND sm_single AND abs(number',v[194],'CAST(number AS REAL) AS VARCHAR',v[79],'number END'),'number'),', 0, 0, 0',v[268],'
+',if(v[188],concat('UNION ALL',v[189],'kind, ',v[239],'special'' THEN value END,
+',if(v[192],concat(v[239],'special'' AND sm_single AND abs(number',v[194],'CAST(number AS REAL) AS VARCHAR',v[79],'number END'),'number'),', 0, 0, 0',v[267],'
 FROM sm_counts_bins_typed WHERE number IS NOT NULL AND NOT sm_worded
-'),''),'UNION ALL',v[189],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, 1, 0, 0',v[268],'
-FROM sm_counts_bins_plans ',v[266],'2',v[267],'spare
+'),''),'UNION ALL',v[189],'CASE i WHEN 1 THEN ''missing'' ELSE ''unseen'' END, NULL, NULL, 1, 0, 0',v[267],'
+FROM sm_counts_bins_plans ',v[265],'2',v[266],'spare
 ),
-sm_counts_bins_distinct ',v[124],v[269],'min(value) AS value, min(sm_added) AS sm_added, ',v[154],if(v[53],',
+sm_counts_bins_distinct ',v[124],v[268],'min(value) AS value, min(sm_added) AS sm_added, ',v[154],if(v[53],',
 sum(sm_merged) AS sm_merged',''),'
-FROM sm_counts_bins_starts AS s ',v[224],'s.sm_feature
-GROUP BY ',v[269],'CASE WHEN sm_worded THEN value END
+FROM sm_counts_bins_starts AS s ',v[223],'s.sm_feature
+GROUP BY ',v[268],'CASE WHEN sm_worded THEN value END
 ),
-sm_counts_bins AS ',v[102],'sm_feature, kind, value, sm_type AS type, sm_added, 0 AS sm_by_meaning, bads, goods',v[258],',
-',v[245],'nullif(number, -',v[72],')) END AS lower,
-',v[245],'lead(number',v[236],'number) END AS upper,
-row_number() ',v[270],'other'' THEN 3 WHEN ''special',v[271],'number NULLS LAST, value) AS bin,
-row_number() ',v[270],'special'' THEN 3 WHEN ''other',v[271],v[245],'number END, length(value), value) AS slot
+sm_counts_bins AS ',v[102],'sm_feature, kind, value, sm_type AS type, sm_added, 0 AS sm_by_meaning, bads, goods',v[257],',
+',v[244],'nullif(number, -',v[72],')) END AS lower,
+',v[244],'lead(number',v[235],'number) END AS upper,
+row_number() ',v[269],'other'' THEN 3 WHEN ''special',v[270],'number NULLS LAST, value) AS bin,
+row_number() ',v[269],'special'' THEN 3 WHEN ''other',v[270],v[244],'number END, length(value), value) AS slot
 FROM sm_counts_bins_distinct
 ),
-',list_aggr([[concat(v[272],i1,'_typed',if(v[273],'_meant',''),' ',v[124],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[273],'bound','edge'),',
-coalesce(CASE lower(trim(value',v[274],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[273],'meant','exact'),'
-FROM sm_counts_bins AS b JOIN ',x1[4],v[275],'),
-',if(v[273],concat(v[272],i1,'_typed ',v[129],v[276],'sm_bound',v[194],'sm_bound AS REAL',v[79],'sm_bound END AS sm_edge,
-',v[276],'sm_meant',v[194],'sm_meant AS REAL',v[79],'sm_meant END AS sm_exact
+',list_aggr([[concat(v[271],i1,'_typed',if(v[272],'_meant',''),' ',v[124],'b.*, feature, sm_type, sm_worded, sm_single, lower AS sm_',if(v[272],'bound','edge'),',
+coalesce(CASE lower(trim(value',v[273],'value) AS DOUBLE) END, CAST(''NaN'' AS DOUBLE)) AS sm_',if(v[272],'meant','exact'),'
+FROM sm_counts_bins AS b JOIN ',x1[4],v[274],'),
+',if(v[272],concat(v[271],i1,'_typed ',v[129],v[275],'sm_bound',v[194],'sm_bound AS REAL',v[79],'sm_bound END AS sm_edge,
+',v[275],'sm_meant',v[194],'sm_meant AS REAL',v[79],'sm_meant END AS sm_exact
 FROM sm_counts_tallies',i1,'_typed_meant
 ),
-'),''),v[272],i1,'_lookups AS ',v[102],'sm_feature, sm_worded,
+'),''),v[271],i1,'_lookups AS ',v[102],'sm_feature, sm_worded,
 ',list_aggr([concat(if((i2=1),'',',
-'),x2[2],' AS ',x2[1]) for x2,i2 in if(v[273],if(v[197],if(v[277],[v[278],v[279],v[280],v[281],v[282],v[283],v[284]],[v[278],v[279],v[280],v[281],v[282],v[283],v[284],v[285],v[286],v[287]]),if(v[277],[v[278],v[279],v[280],v[281],v[282],v[283]],[v[278],v[279],v[280],v[281],v[282],v[283],v[285],v[286],v[287]])),if(v[277],[v[278],v[279],v[280]],[v[278],v[279],v[280],v[282],v[283],v[285],v[286],v[287]]))],'string_agg',''),v[288],i1,'_typed GROUP BY sm_feature, sm_worded
+'),x2[2],' AS ',x2[1]) for x2,i2 in if(v[272],if(v[197],if(v[276],[v[277],v[278],v[279],v[280],v[281],v[282],v[283]],[v[277],v[278],v[279],v[280],v[281],v[282],v[283],v[284],v[285],v[286]]),if(v[276],[v[277],v[278],v[279],v[280],v[281],v[282]],[v[277],v[278],v[279],v[280],v[281],v[282],v[284],v[285],v[286]])),if(v[276],[v[277],v[278],v[279]],[v[277],v[278],v[279],v[281],v[282],v[284],v[285],v[286]]))],'string_agg',''),v[287],i1,'_typed GROUP BY sm_feature, sm_worded
 ),
-',if(v1[1],concat(v[272],i1,'_words AS (
+',if(v1[1],concat(v[271],i1,'_words AS (
 ',list_aggr([concat(if((i2=1),'','UNION ALL '),'SELECT sm_text AS sm_text,
-',v1[2],v[227],'
+',v1[2],v[226],'
 FROM (
 SELECT ',v1[3],'p.*, CASE',list_aggr([concat(v[214],x3[(-1)][1],v[215],list_aggr([concat('
-WHEN ',x4[1],' THEN ',if(x4[5],concat(v[231],x4[1],v[232],x4[1],v[233],x4[1],v[234],v[74],'sm_x',x4[1],v[205],x4[1],v[206],x4[1],v[235],x4[1],' AS VARCHAR) END'),concat(v[201],x4[1],' AS VARCHAR)'))) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[217])]],'string_agg',''),' END AS sm_text
+WHEN ',x4[1],' THEN ',if(x4[5],concat(v[230],x4[1],v[231],x4[1],v[232],x4[1],v[233],v[74],'sm_x',x4[1],v[205],x4[1],v[206],x4[1],v[234],x4[1],' AS VARCHAR) END'),concat(v[201],x4[1],' AS VARCHAR)'))) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[217])]],'string_agg',''),' END AS sm_text
 FROM ',x1[1],'
-CROSS JOIN (FROM ',x1[4],' WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND ',v[221],v1[2],v[228]) for x2,i2 in v1[4]],'string_agg',''),'),
-'),''),v[272],i1,' AS (
+CROSS JOIN (FROM ',x1[4],' WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND ',v[220],v1[2],v[227]) for x2,i2 in v1[4]],'string_agg',''),'),
+'),''),v[271],i1,' AS (
 ',if(v1[1],concat(list_aggr([concat(if((i2=1),'','UNION ALL '),'SELECT CASE WHEN sm_number IS NULL OR (NOT (isfinite(sm_number) OR isinf(sm_number))) THEN sm_missing
-',v[289],'ELSE ',v[290],'sm_numbers, sm_number),',if(v[197],concat(' sm_ranges + ',v[211],','),''),'
+',v[288],'ELSE ',v[289],'sm_numbers, sm_number),',if(v[197],concat(' sm_ranges + ',v[211],','),''),'
 CASE WHEN sm_ranges = 0 THEN sm_other ELSE 1 + ',if(((v[198]-1)<=9),concat('
-',v[291],'5',v[292],'7',v[292],'8] THEN ',v[291],v[159],'ELSE 7 END ELSE ',v[291],'6] THEN 6 ELSE 5 ',v[160],v[291],'2',v[292],'3] THEN ',v[291],v[161],v[291],'1] ',v[162],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
-',v[291],'16',v[292],'24',v[292],'28',v[292],'30] THEN ',v[291],v[163],v[291],v[164],v[160],v[291],'26] THEN ',v[291],v[165],v[291],v[166],v[291],'20',v[292],'22] THEN ',v[291],v[167],v[291],v[168],v[160],v[291],'18] THEN ',v[291],v[169],v[291],v[170],v[291],'8',v[292],'12',v[292],'14] THEN ',v[291],v[171],v[291],v[172],v[160],v[291],'10] THEN ',v[291],v[173],v[291],v[159],v[160],v[291],'4',v[292],'6] THEN ',v[291],v[174],v[291],'5] THEN 5 ELSE 4 ',v[160],v[291],'2] THEN ',v[291],v[175],v[291],v[177],v[291],v[178])),' END) END AS slot,
-',v1[2],v[227],'
+',v[290],'5',v[291],'7',v[291],'8] THEN ',v[290],v[159],'ELSE 7 END ELSE ',v[290],'6] THEN 6 ELSE 5 ',v[160],v[290],'2',v[291],'3] THEN ',v[290],v[161],v[290],'1] ',v[162],'END'),concat('CASE WHEN sm_edges[32] IS NULL THEN 
+',v[290],'16',v[291],'24',v[291],'28',v[291],'30] THEN ',v[290],v[163],v[290],v[164],v[160],v[290],'26] THEN ',v[290],v[165],v[290],v[166],v[290],'20',v[291],'22] THEN ',v[290],v[167],v[290],v[168],v[160],v[290],'18] THEN ',v[290],v[169],v[290],v[170],v[290],'8',v[291],'12',v[291],'14] THEN ',v[290],v[171],v[290],v[172],v[160],v[290],'10] THEN ',v[290],v[173],v[290],v[159],v[160],v[290],'4',v[291],'6] THEN ',v[290],v[174],v[290],'5] THEN 5 ELSE 4 ',v[160],v[290],'2] THEN ',v[290],v[175],v[290],v[177],v[290],v[178])),' END) END AS slot,
+',v1[2],v[226],'
 FROM (
-SELECT ',v1[3],'p.*, coalesce(CASE',list_aggr([concat(v[214],x3[(-1)][1],v[215],list_aggr([concat('
-WHEN ',x4[1],' THEN ',v[93],'sm_x',x4[1],v[94],v[201],x4[1],v[202],x4[1],v[203],x4[1],v[204],v[74],'sm_x',x4[1],v[205],x4[1],v[206],x4[1],v[216]) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[217])]],'string_agg',''),v[218],x1[1],'
-CROSS JOIN (FROM sm_counts_tallies',i1,'_lookups WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND NOT ',v[221],v1[2],v[228]) for x2,i2 in v1[4]],'string_agg','')),''),if(v1[1],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
-',v[289],'ELSE ',v[290],'sm_texts, sm_text),',if(v[277],'',concat('
-CASE WHEN sm_loose = 1 AND abs(',v[293],'END) < 9e15
-THEN ',v[290],'sm_numbers, ',v[293],'END),
-CASE WHEN sm_ranges > 0 THEN 1 + ',v[176],v[67],v[293],'END >= sm_edges[',v[178],')
+SELECT ',v1[3],'p.*, CASE',list_aggr([concat(v[214],x3[(-1)][1],v[215],list_aggr([concat('
+WHEN ',x4[1],' THEN ',v[93],'sm_x',x4[1],v[94],v[201],x4[1],v[202],x4[1],v[203],x4[1],v[204],v[74],'sm_x',x4[1],v[205],x4[1],v[206],x4[1],v[216]) for x4 in x3],'string_agg',''),' END') for x3 in [x2[if(x3<0,x3,x3+1):if((x3+8)<0,(x3+8)-1,(x3+8))] for x3 in range(0,len(x2),v[217])]],'string_agg',''),' END AS sm_number
+FROM ',x1[1],'
+CROSS JOIN (FROM sm_counts_tallies',i1,'_lookups WHERE sm_feature BETWEEN ',x2[1][1],' AND ',x2[(-1)][1],' AND NOT ',v[220],v1[2],v[227]) for x2,i2 in v1[4]],'string_agg','')),''),if(v1[1],concat('UNION ALL SELECT CASE WHEN sm_text IS NULL THEN sm_missing
+',v[288],'ELSE ',v[289],'sm_texts, sm_text),',if(v[276],'',concat('
+CASE WHEN sm_loose = 1 AND abs(',v[292],'END) < 9e15
+THEN ',v[289],'sm_numbers, ',v[292],'END),
+CASE WHEN sm_ranges > 0 THEN 1 + ',v[176],v[67],v[292],'END >= sm_edges[',v[178],')
 WHEN sm_ranges > 0 ',v[92],'sm_name || '', such as "'' || sm_text
-|| ''", but its bins are ranges. Cast it to their type.'') END,')),' sm_other) END AS slot, ',v1[5],v[229],v[154],v[288],i1,'_words JOIN sm_counts_tallies',i1,'_lookups USING (sm_feature) GROUP BY ALL
+|| ''", but its bins are ranges. Cast it to their type.'') END,')),' sm_other) END AS slot, ',v1[5],v[228],v[154],v[287],i1,'_words JOIN sm_counts_tallies',i1,'_lookups USING (sm_feature) GROUP BY ALL
 '),''),'),
-sm_counts_totals',i1,' ',v[124],v1[5],v[127],v[125],'sm_bad), 0) AS bads',v[125],v[294],'sm_bad), 0) AS bads_q',v[125],v[295],'goods',v[125],v[294],v[295],'goods_q
+sm_counts_totals',i1,' ',v[124],v1[5],v[127],v[125],'sm_bad), 0) AS bads',v[125],v[293],'sm_bad), 0) AS bads_q',v[125],v[294],'goods',v[125],v[293],v[294],'goods_q
 FROM ',x1[1],list_aggr([concat(if((i2=1),v[130],', '),x2) for x2,i2 in x1[2][4]],'string_agg',''),'
 ),
-') for v1 in [row((len(v1[1])>0),list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg',''),list_aggr([concat(x2,', ') for x2 in (x1[2][4]||['sm_weight','sm_bad'])],'string_agg',''),[v1[1][if(x2<0,x2,x2+1):if((x2+v1[2])<0,(x2+v1[2])-1,(x2+v1[2]))] for x2 in range(0,len(x1[3]),greatest(v1[2],1))],list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg','')) for v1 in [row([row(x2[1],x2[2],x2[3],x2[4],x2[5]) for x2 in x1[3]],(try_cast(floor(len(x1[3])/16) AS INT8)+2))]]][1] for x1,i1 in v[62]],'string_agg',''),'sm_counts_joined ',v[124],list_aggr([concat('t1.',x1,', ') for x1 in v[296]],'string_agg',''),'b.sm_feature, feature, expression, b.slot, bin, kind, lower, upper, value, coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if(v[53],' sm_merged,',''),'
+') for v1 in [row((len(v1[1])>0),list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg',''),list_aggr([concat(x2,', ') for x2 in (x1[2][4]||['sm_weight','sm_bad'])],'string_agg',''),[v1[1][if(x2<0,x2,x2+1):if((x2+v1[2])<0,(x2+v1[2])-1,(x2+v1[2]))] for x2 in range(0,len(x1[3]),greatest(v1[2],1))],list_aggr([concat(x2,', ') for x2 in x1[2][4]],'string_agg','')) for v1 in [row([row(x2[1],x2[2],x2[3],x2[4],x2[5]) for x2 in x1[3]],(try_cast(floor(len(x1[3])/16) AS INT8)+2))]]][1] for x1,i1 in v[62]],'string_agg',''),'sm_counts_joined ',v[124],list_aggr([concat('t1.',x1,', ') for x1 in v[295]],'string_agg',''),'b.sm_feature, feature, expression, b.slot, bin, kind, lower, upper, value, coalesce(type, sm_type) AS type, sm_added = 1 AS added,',if(v[53],' sm_merged,',''),'
 ',list_aggr([concat('coalesce(c',i1,'.bads, 0) AS ',if((i1=1),'','reference_'),'bads, coalesce(t',i1,'.bads, 0) AS all_',if((i1=1),'','reference_'),'bads,
 coalesce(t',i1,'.bads_q, 0) AS all_',if((i1=1),'','reference_'),'bads_q,
 coalesce(c',i1,'.goods, 0) AS ',if((i1=1),'','reference_'),'goods, coalesce(t',i1,'.goods, 0) AS all_',if((i1=1),'','reference_'),'goods,
 coalesce(t',i1,'.goods_q, 0) AS all_',if((i1=1),'','reference_'),'goods_q,
 ') for x1,i1 in v[62]],'string_agg',''),'t1.excluded
-FROM sm_counts_totals1 AS t1 CROSS JOIN sm_counts_bins AS b JOIN ',v[190],v[275],list_aggr([concat(if((i1=1),'',concat('LEFT JOIN sm_counts_totals2 AS t2 ON ',if((len(x1[2][4])>0),'','TRUE'),list_aggr([concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
-AND ',' AND ')),'t2.',x2,v[297],x2) for x2,i2 in x1[2][4]],'string_agg',''),'
+FROM sm_counts_totals1 AS t1 CROSS JOIN sm_counts_bins AS b JOIN ',v[190],v[274],list_aggr([concat(if((i1=1),'',concat('LEFT JOIN sm_counts_totals2 AS t2 ON ',if((len(x1[2][4])>0),'','TRUE'),list_aggr([concat(if((i2=1),'',if((try_cast(fmod((i2+(-1)),2) AS INT8)=0),'
+AND ',' AND ')),'t2.',x2,v[296],x2) for x2,i2 in x1[2][4]],'string_agg',''),'
 ')),'LEFT JOIN sm_counts_tallies',i1,' AS c',i1,' ON c',i1,'.sm_feature = b.sm_feature AND c',i1,'.slot = b.slot',list_aggr([concat('
-AND c',i1,'.',x2,v[297],x2) for x2 in x1[2][4]],'string_agg',''),'
+AND c',i1,'.',x2,v[296],x2) for x2 in x1[2][4]],'string_agg',''),'
 ') for x1,i1 in v[62]],'string_agg',''),'),
-sm_counts_summed ',v[129],'sum(',list_aggr(flatten([[concat(x1,'bads'),concat(x1,'goods')] for x1 in v[298]]),'string_agg',' + '),v[225],list_aggr([concat(', ',x1) for x1 in v[296]],'string_agg',''),') AS sm_seen
+sm_counts_summed ',v[129],'sum(',list_aggr(flatten([[concat(x1,'bads'),concat(x1,'goods')] for x1 in v[297]]),'string_agg',' + '),v[224],list_aggr([concat(', ',x1) for x1 in v[295]],'string_agg',''),') AS sm_seen
 FROM sm_counts_joined
 ),
 sm_counts ',v[124],'* FROM sm_counts_summed
-WHERE ',v[146],'abs(sm_seen - ',list_aggr(flatten([[concat('all_',x1,'bads'),concat('all_',x1,'goods')] for x1 in v[298]]),'string_agg',' - '),') <= sm_seen * 1e-9',v[147],'sm_seen ',v[148],'0
+WHERE ',v[146],'abs(sm_seen - ',list_aggr(flatten([[concat('all_',x1,'bads'),concat('all_',x1,'goods')] for x1 in v[297]]),'string_agg',' - '),') <= sm_seen * 1e-9',v[147],'sm_seen ',v[148],'0
 ),
 sm_pooled_sizes ',v[129],'CASE WHEN all_bads > 0 AND all_goods > 0 THEN all_bads * all_bads / nullif(all_bads_q, 0) END AS bad_size,
 all_goods * all_goods / nullif(all_goods_q, 0) AS good_size,
 (bads) / nullif(all_bads, 0) AS bad_share, (goods) / nullif(all_goods, 0) AS good_share,
-max(slot',v[225],v[299],') AS slots
+max(slot',v[224],v[298],') AS slots
 FROM sm_counts
 ),
-sm_pooled_bands ',v[129],'bad_size * good_size / ',v[300],'AS pooled_information,
-bad_size * good_size / greatest(bad_size + good_size - 1, ',v[300],'/ 2) AS spread,
-(bad_size * bad_share + good_size * good_share) / ',v[300],'AS share
+sm_pooled_bands ',v[129],'bad_size * good_size / ',v[299],'AS pooled_information,
+bad_size * good_size / greatest(bad_size + good_size - 1, ',v[299],'/ 2) AS spread,
+(bad_size * bad_share + good_size * good_share) / ',v[299],'AS share
 FROM sm_pooled_sizes
 ),
-sm_pooled_loadings ',v[129],'sum(pooled_information * (bad_share - good_share)',v[225],', slot',v[299],')
-/ nullif(sqrt',v[301],v[299],')), 0) AS z,
-share * sqrt(spread / nullif',v[301],v[299],'), 0)) AS loading
+sm_pooled_loadings ',v[129],'sum(pooled_information * (bad_share - good_share)',v[224],', slot',v[298],')
+/ nullif(sqrt',v[300],v[298],')), 0) AS z,
+share * sqrt(spread / nullif',v[300],v[298],'), 0)) AS loading
 FROM sm_pooled_bands
 ),
-sm_pooled_partners ',v[129],'max(',v[302],'z END',v[225],', sm_band, i',v[299],') AS other_z,
-max(',v[302],'loading END',v[225],', sm_band, i',v[299],') AS other_loading
-FROM sm_pooled_loadings ',v[252],'slots)) AS counted (i)
+sm_pooled_partners ',v[129],'max(',v[301],'z END',v[224],', sm_band, i',v[298],') AS other_z,
+max(',v[301],'loading END',v[224],', sm_band, i',v[298],') AS other_loading
+FROM sm_pooled_loadings ',v[251],'slots)) AS counted (i)
 ),
-sm_pooled_covariances ',v[124],v[303],'slot, i, max(z) AS z, max(other_z) AS other_z,
-',v[302],'1 ELSE 0 END - sum(loading * other_loading) AS m,
+sm_pooled_covariances ',v[124],v[302],'slot, i, max(z) AS z, max(other_z) AS other_z,
+',v[301],'1 ELSE 0 END - sum(loading * other_loading) AS m,
 ',v[154],', sum(all_bads) AS all_bads,
 sum(all_goods) AS all_goods, sum(all_bads_q) AS all_bads_q, sum(all_goods_q) AS all_goods_q,
-sum',v[304],list_aggr(v[305][1],'string_agg',''),'
+sum',v[303],list_aggr(v[304][1],'string_agg',''),'
 FROM sm_pooled_partners',list_aggr(v[132][3],'string_agg',''),'
 ),
-sm_pooled ',v[124],v[303],'slot, max(z * z) AS evidence, sum(z * m * other_z) AS curvature,
-sum(',v[302],'m END) AS trace, sum(m * m) AS squares',list_aggr(v[305][2],'string_agg',''),'
+sm_pooled ',v[124],v[302],'slot, max(z * z) AS evidence, sum(z * m * other_z) AS curvature,
+sum(',v[301],'m END) AS trace, sum(m * m) AS squares',list_aggr(v[304][2],'string_agg',''),'
 FROM sm_pooled_covariances',list_aggr(v[132][4],'string_agg',''),'
 ),
 sm_compared ',v[124],v[120],'sm_feature, slot AS bin, kind, evidence, curvature, trace, squares, pooled_information, 0 AS excluded, i AS comparison,
-CASE i',list_aggr(v[306][1],'string_agg',''),' END AS one,
-CASE i',list_aggr(v[306][2],'string_agg',''),' END AS all_one,
-CASE i',list_aggr(v[306][3],'string_agg',''),' END AS all_one_q,
-CASE i',list_aggr(v[307][1],'string_agg',''),' END AS two,
-CASE i',list_aggr(v[307][2],'string_agg',''),' END AS all_two,
-CASE i',list_aggr(v[307][3],'string_agg',''),' END AS all_two_q
-FROM sm_pooled ',v[266],if(v[46],'1','3'),v[267],'comparisons
+CASE i',list_aggr(v[305][1],'string_agg',''),' END AS one,
+CASE i',list_aggr(v[305][2],'string_agg',''),' END AS all_one,
+CASE i',list_aggr(v[305][3],'string_agg',''),' END AS all_one_q,
+CASE i',list_aggr(v[306][1],'string_agg',''),' END AS two,
+CASE i',list_aggr(v[306][2],'string_agg',''),' END AS all_two,
+CASE i',list_aggr(v[306][3],'string_agg',''),' END AS all_two_q
+FROM sm_pooled ',v[265],if(v[46],'1','3'),v[266],'comparisons
 ),
-sm_parts_masses ',v[129],'sum(one',v[225],', bin',v[308],') AS first_mass,
-sum(two',v[225],', bin',v[308],') AS second_mass
+sm_parts_masses ',v[129],'sum(one',v[224],', bin',v[307],') AS first_mass,
+sum(two',v[224],', bin',v[307],') AS second_mass
 FROM sm_compared
 ),
 sm_parts_shares ',v[124],'*,
@@ -13119,101 +13110,101 @@ FROM sm_parts_shares
 sm_parts ',v[129],'CASE WHEN all_one > 0 AND all_two > 0 THEN coalesce((first_share - second_share) * log_ratio + 0, 0) END AS part
 FROM sm_parts_ratios
 ),
-sm_sums ',v[124],v[120],'sm_feature, max',v[304],',
-1 - ',v[309],'1 AND kind = ''missing'' THEN one + two ELSE 0 END)
-/ nullif(max(CASE WHEN comparison = 1 THEN all_one + all_two END), 0) AS coverage',v[310],'part END) AS iv,
-',v[309],'2 THEN part END) AS holdout_iv,
-',v[309],'3 THEN part END) AS psi',v[310],'evidence END) AS evidence',v[310],'curvature END) AS curvature',v[310],'trace END) AS trace',v[310],'squares END) AS squares
+sm_sums ',v[124],v[120],'sm_feature, max',v[303],',
+1 - ',v[308],'1 AND kind = ''missing'' THEN one + two ELSE 0 END)
+/ nullif(max(CASE WHEN comparison = 1 THEN all_one + all_two END), 0) AS coverage',v[309],'part END) AS iv,
+',v[308],'2 THEN part END) AS holdout_iv,
+',v[308],'3 THEN part END) AS psi',v[309],'evidence END) AS evidence',v[309],'curvature END) AS curvature',v[309],'trace END) AS trace',v[309],'squares END) AS squares
 FROM sm_parts',list_aggr(v[132][5],'string_agg',''),'
 ),
-sm_residuals ',v[129],v[311],'coalesce(evidence * evidence / nullif(curvature, 0), 0) ELSE 0 END / pooled_information AS residual_iv',v[312],'/ pooled_information AS noise_iv',v[312],'AS freedom,
-',v[311],'evidence * trace / squares WHEN pooled_information > 0 THEN 0 END AS chi_square
+sm_residuals ',v[129],v[310],'coalesce(evidence * evidence / nullif(curvature, 0), 0) ELSE 0 END / pooled_information AS residual_iv',v[311],'/ pooled_information AS noise_iv',v[311],'AS freedom,
+',v[310],'evidence * trace / squares WHEN pooled_information > 0 THEN 0 END AS chi_square
 FROM sm_sums
 ),
-sm_tested_arguments ',v[124],v[313],',
+sm_tested_arguments ',v[124],v[312],',
 CAST(floor((i - 1) / 297e0) AS INTEGER) AS tail_test, mod(i, 3) AS tail_leg, (mod(i, 297) - mod(i, 3) - 123) / CAST(36 AS DOUBLE) AS tail_u,
 CAST(CAST(greatest(freedom, 1) AS DOUBLE) / 2 AS DOUBLE) AS tail_a,
 CAST(1e25 AS DOUBLE) AS tail_b,
 CAST((chi_square) / 2e25 AS DOUBLE) AS tail_odds
-FROM sm_residuals ',v[266],'297',v[267],'nodes
+FROM sm_residuals ',v[265],'297',v[266],'nodes
 ),
-sm_tested_shapes ',v[124],v[313],',
+sm_tested_shapes ',v[124],v[312],',
 tail_test, tail_leg, least(tail_a, tail_b) AS tail_a, greatest(tail_a, tail_b) AS tail_b, tail_a <= tail_b AS tail_upright,
-exp(tail_u - exp(-tail_u)) AS tail_node, 1 + exp(-tail_u) AS tail_step',v[314],'sqrt(1 / tail_a + 1 / tail_b) END AS tail_width',v[314],'CASE WHEN tail_a <= tail_b THEN 1 ELSE -1 END
+exp(tail_u - exp(-tail_u)) AS tail_node, 1 + exp(-tail_u) AS tail_step',v[313],'sqrt(1 / tail_a + 1 / tail_b) END AS tail_width',v[313],'CASE WHEN tail_a <= tail_b THEN 1 ELSE -1 END
 * ln(CASE WHEN tail_odds < 1e-100 THEN 1e-100 WHEN tail_odds > 1e100 THEN 1e100 ELSE tail_odds END * (tail_b / tail_a)) END AS tail_point
 FROM sm_tested_arguments
 ),
-sm_tested_reach ',v[129],'tail_node / (1 / tail_width + ',v[315],'0 AND tail_width > 0
+sm_tested_reach ',v[129],'tail_node / (1 / tail_width + ',v[314],'0 AND tail_width > 0
 THEN abs(tail_a - (tail_a + tail_b) / (1 + tail_b / tail_a * exp(-tail_point))) ELSE 0 END) AS tail_reach
 FROM sm_tested_shapes
 ),
-sm_tested_nodes ',v[129],'greatest(-400, least(400, ',v[315],'0 THEN tail_point ELSE 0 END
-+ ',v[315],'1 OR (tail_leg = 0 AND tail_point < 0) THEN -tail_reach ELSE tail_reach END)) AS tail_at
+sm_tested_nodes ',v[129],'greatest(-400, least(400, ',v[314],'0 THEN tail_point ELSE 0 END
++ ',v[314],'1 OR (tail_leg = 0 AND tail_point < 0) THEN -tail_reach ELSE tail_reach END)) AS tail_at
 FROM sm_tested_reach
 ),
 sm_tested_growth ',v[129],'CASE WHEN tail_width > 0 THEN tail_a / (tail_a + tail_b) END * ',v[123],'tail_at) >= 0.03 THEN exp(tail_at) - 1
-ELSE tail_at ',v[316],'2 ',v[316],'3 ',v[316],'4 ',v[316],'5 * 
-(1 + tail_at / 6 ',v[316],'7 ',v[316],'8))))))) END AS tail_y
+ELSE tail_at ',v[315],'2 ',v[315],'3 ',v[315],'4 ',v[315],'5 * 
+(1 + tail_at / 6 ',v[315],'7 ',v[315],'8))))))) END AS tail_y
 FROM sm_tested_nodes
 ),
 sm_tested_heights ',v[129],'tail_a * tail_at - (tail_a + tail_b) * ',v[123],'tail_y) >= 0.03 THEN ln(1 + tail_y) ELSE tail_y / 2520 * (2520 - tail_y * (1260
 - tail_y * (840 - tail_y * (630 - tail_y * (504 - tail_y * (420 - tail_y * (360 - tail_y * (315 - tail_y * (280 - tail_y * 252))))))))) END AS tail_log
 FROM sm_tested_growth
 ),
-sm_tested_areas ',v[124],v[313],',
+sm_tested_areas ',v[124],v[312],',
 tail_test, (tail_point >= 0) = tail_upright AS tail_outer,
-sum(',v[315],'0 THEN tail_reach * tail_step * CASE WHEN tail_log > -500 THEN exp(tail_log) ELSE 0 END END)
+sum(',v[314],'0 THEN tail_reach * tail_step * CASE WHEN tail_log > -500 THEN exp(tail_log) ELSE 0 END END)
 / sum(CASE WHEN tail_leg > 0 AND tail_log > -500 THEN tail_reach * tail_step * exp(tail_log) END) AS tail_share
 FROM sm_tested_heights
-GROUP BY ',v[313],',
+GROUP BY ',v[312],',
 tail_test, (tail_point >= 0) = tail_upright
 ),
-sm_tested ',v[124],v[313],',
+sm_tested ',v[124],v[312],',
 max(CASE WHEN tail_test <> 0 THEN NULL WHEN tail_outer THEN tail_share ELSE 1 - tail_share END) AS p_value
 FROM sm_tested_areas
-GROUP BY ',v[313],'
+GROUP BY ',v[312],'
 ),
-sm_closest_values AS NOT ',v[102],v[120],'sm_score AS sm_v',v[317],',
+sm_closest_values AS NOT ',v[102],v[120],'sm_score AS sm_v',v[316],',
 ',list_aggr([[concat(if(v1[2],concat(v[146],v[96],v[74],'sm_x',x1[1],v[69],'sm_x',x1[1],' ',v[98],v[74],'sm_x',x1[1],v[69],'sm_x',x1[1],' AS DOUBLE) END) THEN ',v[74],'sm_x',x1[1],v[69],'sm_x',x1[1],' ',v[99],list_aggr([concat(if((i2=1),'',', '),if((x2[3] ISNULL),v[73],if((((fmod(x2[3],1)=0) AND (x2[3]<1e+15)) AND (x2[3]>(-1e+15))),concat(try_cast(trunc(x2[3]) AS INT8)),concat(v[74],'sm_x',x1[1],v[76],x2[3],v[77],x2[3],v[78],v[79],'CAST(''',x2[3],v[80])))) for x2,i2 in v1[1]],'string_agg',''),'),
 ',v[82],'(sm_x',x1[1],' ',v[100],list_aggr([concat(if((i2=1),'',', '),if(((NOT (x2[3] ISNULL)) AND (x2[3]=1)),v[85],if(((NOT (x2[3] ISNULL)) AND (x2[3]=0)),v[86],concat(v[87],replace(x2[2],'''',''''''),'''))')))) for x2,i2 in v1[1]],'string_agg',''),'))
 THEN '),''),if(x1[5],'CAST(NULL AS DOUBLE)',concat(v[74],'sm_x',x1[1],') IN (''FLOAT'', ''DOUBLE'') THEN ',v[96],v[201],x1[1],' ',v[90],'sm_x',x1[1],' AS DOUBLE)) THEN CAST(sm_x',x1[1],' AS DOUBLE) END
 WHEN regexp_matches(typeof(sm_x',x1[1],')',v[181],'(DECIMAL[(0-9,)]+|DATE|TIMESTAMP[A-Z_ ]*|INTERVAL)$'') THEN ',v[93],'sm_x',x1[1],v[94],v[201],x1[1],v[202],x1[1],v[203],x1[1],v[204],v[74],'sm_x',x1[1],v[205],x1[1],v[206],x1[1],' AS TIMESTAMP)) END END END')),if(v1[2],' END',''),' AS sm_v',x1[1],',
-') for v1 in [row(v1[1],(len(v1[1])>0)) for v1 in [row(flatten([if(((x2[1] ISNULL) OR (x2[1]=x1[2])),[row(x2[1],x2[2],x2[3])],[]) for x2 in if(("special" ISNULL),[],if(v[34],[row(x2[1],x2[2],x2[3]) for x2 in v[35]],[row(NULL,x2[1],x2[2]) for x2 in v[36]]))]))]]][1] for x1 in v[318]],'string_agg',''),'sm_weight, sm_bad
+') for v1 in [row(v1[1],(len(v1[1])>0)) for v1 in [row(flatten([if(((x2[1] ISNULL) OR (x2[1]=x1[2])),[row(x2[1],x2[2],x2[3])],[]) for x2 in if(("special" ISNULL),[],if(v[34],[row(x2[1],x2[2],x2[3]) for x2 in v[35]],[row(NULL,x2[1],x2[2]) for x2 in v[36]]))]))]]][1] for x1 in v[317]],'string_agg',''),'sm_weight, sm_bad
 FROM sm_rows
 ),
 sm_closest_features AS (
-',if(v[319],concat(v[180],v[181],v[182],list_aggr([concat(if((i1=1),'',','),'
-row(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[320]],'string_agg',''),v[185],'sm_rows ON FALSE)
+',if(v[318],concat(v[180],v[181],v[182],list_aggr([concat(if((i1=1),'',','),'
+row(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[319]],'string_agg',''),v[185],'sm_rows ON FALSE)
 '),concat(v[186],list_aggr([concat(if((i1=1),'',',
-'),'(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[320]],'string_agg',''),v[187])),'),
+'),'(',list_aggr(x1,'string_agg',', '),')') for x1,i1 in v[319]],'string_agg',''),v[187])),'),
 sm_closest_pairs ',v[124],'sm_feature AS sm_first, ',v[47],' + i AS sm_second
-FROM sm_closest_features ',v[266],(v[317]-v[47]),v[267],'held
+FROM sm_closest_features ',v[265],(v[316]-v[47]),v[266],'held
 WHERE sm_feature <= ',v[47],' AND NOT sm_worded
 ),
-sm_closest_pair_picked AS NOT ',v[102],v[321],'sm_bad,
+sm_closest_pair_picked AS NOT ',v[102],v[320],'sm_bad,
 CASE',list_aggr([concat('
 WHEN sm_first <= ',x1[if((len(x1)-1)<0,(len(x1)-1),(len(x1)-1)+1)],' THEN CASE sm_first',list_aggr([concat(if((i2=5),'
-',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[317]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[317]+1)))+1))),v[217])]],'string_agg',''),' END AS a,
+',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[316]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[316]+1)))+1))),v[217])]],'string_agg',''),' END AS a,
 CASE',list_aggr([concat('
 WHEN sm_second <= ',x1[if((len(x1)-1)<0,(len(x1)-1),(len(x1)-1)+1)],' THEN CASE sm_second',list_aggr([concat(if((i2=5),'
-',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[317]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[317]+1)))+1))),v[217])]],'string_agg',''),' END AS b
+',''),' WHEN ',x2,' THEN sm_v',x2) for x2,i2 in x1],'string_agg',''),' END') for x1 in [range(1,(len(range(1,(v[316]+1)))+1))[if(x1<0,x1,x1+1):if((x1+8)<0,(x1+8)-1,(x1+8))] for x1 in range(0,len(range(1,(len(range(1,(v[316]+1)))+1))),v[217])]],'string_agg',''),' END AS b
 FROM sm_closest_values CROSS JOIN sm_closest_pairs
 ),
-sm_closest_pair_paired AS NOT ',v[102],v[321],v[67],v[322],'AND b ',v[121],'0 END AS sm_bad,
-CASE WHEN sm_bad IS NOT NULL AND b ',v[121],'a END AS a, CASE WHEN ',v[322],'THEN b END AS b
+sm_closest_pair_paired AS NOT ',v[102],v[320],v[67],v[321],'AND b ',v[121],'0 END AS sm_bad,
+CASE WHEN sm_bad IS NOT NULL AND b ',v[121],'a END AS a, CASE WHEN ',v[321],'THEN b END AS b
 FROM sm_closest_pair_picked
 ),
-sm_closest_pair_centres ',v[124],v[323],',
-sum(abs(sm_weight) * ',v[123],'a',v[244],'a END) / sum(CASE WHEN ',v[123],'a',v[244],'a ',v[324],'centre_a,
-sum(abs(sm_weight) * ',v[123],'b',v[244],'b END) / sum(CASE WHEN ',v[123],'b',v[244],'b ',v[324],'centre_b
-FROM sm_closest_pair_paired',v[325],'
+sm_closest_pair_centres ',v[124],v[322],',
+sum(abs(sm_weight) * ',v[123],'a',v[243],'a END) / sum(CASE WHEN ',v[123],'a',v[243],'a ',v[323],'centre_a,
+sum(abs(sm_weight) * ',v[123],'b',v[243],'b END) / sum(CASE WHEN ',v[123],'b',v[243],'b ',v[323],'centre_b
+FROM sm_closest_pair_paired',v[324],'
 ),
 sm_closest_pair_centred ',v[124],'r.*, a - coalesce(centre_a, 0) AS x, b - coalesce(centre_b, 0) AS y
 FROM sm_closest_pair_paired AS r
-LEFT JOIN sm_closest_pair_centres AS c ON c.sm_first = r.sm_first AND c.sm_second = r.sm_second',list_aggr(v[326][1],'string_agg',''),'
+LEFT JOIN sm_closest_pair_centres AS c ON c.sm_first = r.sm_first AND c.sm_second = r.sm_second',list_aggr(v[325][1],'string_agg',''),'
 ),
-sm_closest_pair_sums ',v[124],v[323],v[125],v[295],'n',v[125],if(v[14],'','sm_weight * '),v[295],'n_q',v[327],'x) AS x',v[327],'y) AS y',v[327],'x * x) AS xx',v[327],'y * y) AS yy',v[327],'x * y) AS xy
-FROM sm_closest_pair_centred',v[325],'
+sm_closest_pair_sums ',v[124],v[322],v[125],v[294],'n',v[125],if(v[14],'','sm_weight * '),v[294],'n_q',v[326],'x) AS x',v[326],'y) AS y',v[326],'x * x) AS xx',v[326],'y * y) AS yy',v[326],'x * y) AS xy
+FROM sm_closest_pair_centred',v[324],'
 ),
 sm_closest_pair ',v[124],list_aggr(v[119][5],'string_agg',''),'n, n * n / nullif(n_q, 0) AS size,
 CASE WHEN (xx - x * x / nullif(n, 0)) > xx * 1e-9 AND (yy - y * y / nullif(n, 0)) > yy * 1e-9
@@ -13230,7 +13221,7 @@ WHERE abs(pearson) < 2
 sm_result ',v[124],list_aggr([concat('t.',x1,', ') for x1 in v[59]],'string_agg',''),'f.sm_feature, f.feature, coverage, iv, holdout_iv, psi, residual_iv, noise_iv,
 residual_iv - noise_iv AS net_iv, p_value, closest, correlation
 FROM sm_closest_features AS f ',if(v[122],'JOIN','LEFT JOIN'),' sm_tested AS t ON t.sm_feature = f.sm_feature
-LEFT JOIN sm_closest AS c ON c.choice = 1 AND c.sm_first = t.sm_feature',list_aggr(v[326][2],'string_agg',''),'
+LEFT JOIN sm_closest AS c ON c.choice = 1 AND c.sm_first = t.sm_feature',list_aggr(v[325][2],'string_agg',''),'
 WHERE f.sm_feature <= ',v[47],'
 )
 SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['feature','coverage','iv','holdout_iv','psi','closest','correlation','residual_iv','noise_iv','net_iv','p_value'],lower(x1)),'_group','')),'"','""'),'",
@@ -13238,7 +13229,7 @@ SELECT ',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['fea
 psi, closest, correlation, residual_iv,
 noise_iv, net_iv, p_value
 FROM sm_result
-',if((len(if(v[328],v[42],[v[329],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[42]],'string_agg',''),if(v[328],', ',''),v[329],', sm_feature
+',if((len(if(v[327],v[42],[v[328],'sm_feature']))>0),concat('ORDER BY ',list_aggr([concat(if((i1=1),'',', '),'sm_result.sm_g',i1,' NULLS LAST') for x1,i1 in v[42]],'string_agg',''),if(v[327],', ',''),v[328],', sm_feature
 '),''))) for v in [row(v[1],try_cast(v[1] AS INT8),'sqlmetrics: bands is ','. Give a whole number.',v[2],'sqlmetrics: bins is ',v[3],try_cast(v[3] AS INT8),'sqlmetrics: max_categories is ',try_cast("min_share"::TEXT AS DOUBLE),'sqlmetrics: min_share is ',try_cast("zero_count"::TEXT AS DOUBLE),'sqlmetrics: zero_count is ',v[4],v[5],'. Give it in quotes, as text.',v[6],v[7],'. Give a whole number from 1 to 1,000.',v[8],v[9],v[10],v[11],v[12],((v[12]<0) OR (v[12]>100)),'. Give each once.',v[13],'sqlmetrics: method is "','". Use one of: quantile, width, monotone',v[14],v[15],v[16],'", which is not among the features. Correct it or leave it out.',v[17],v[18],v[19],v[20],v[21],(len(v[21])>0),v[22],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[22]]],v[23],v[24],((v[24]<0) OR (v[24]>2000)),(len(list_filter(v[23],lambda x1,i1:(list_position(v[23],v[23][i1])=i1)))<v[24]),v[25],v[26],((v[26]<1) OR (v[26]>2000)),(NOT list_has(v[14],v[16])),v[27],v[28],(v[13]='optimal'),v[29],v[30],v[31],v[32],((NOT v[30]) AND (v[8] OR (NOT v[32]))),v[33],v[34],v[36],v[37],v[38],v[40],'MATERIALIZED (
 SELECT
 ',v[41],list_aggr(v[41][1],'string_agg',''),v[42],(len(v[43])>0),v[44],v[45],concat('coalesce(CASE WHEN isfinite',concat('(',v[46],'END) OR isinf(',v[46],'END) THEN ',v[46],'END END IN (')),v[47],v[48],v[49],v[50],v[51],v[52],v[53],v[54],v[55],list_aggr([concat(if((i1=1),'',', '),if((x1[3] ISNULL),v[48],if((((fmod(x1[3],1)=0) AND (x1[3]<1e+15)) AND (x1[3]>(-1e+15))),concat(try_cast(trunc(x1[3]) AS INT8)),concat(v[49],v[50],v[51],x1[3],v[52],x1[3],v[53],v[54],'CAST(''',x1[3],v[55])))) for x1,i1 in v[43]],'string_agg',''),v[56],v[57],concat(v[56],v[57],'))), ''nan'') '),v[58],v[59],v[60],list_aggr([concat(if((i1=1),'',', '),if(((NOT (x1[3] ISNULL)) AND (x1[3]=1)),v[58],if(((NOT (x1[3] ISNULL)) AND (x1[3]=0)),v[59],concat(v[60],replace(x1[2],'''',''''''),'''))')))) for x1,i1 in v[43]],'string_agg',''),v[61],v[62],v[63],v[64],v[65],'), ''U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL[(0-9,)]+|.NULL.'') THEN ',concat('isfinite(',v[66],')'),v[68],concat(v[67],'AS sm_weight,
@@ -13279,8 +13270,9 @@ row(',v[114]),row(',
 WHEN typeof(sm_x',') = ''INTERVAL'' THEN epoch(TRY_CAST(sm_x',' AS INTERVAL)) / 86400
 ELSE ',') LIKE ''%ZONE'' THEN epoch(TRY_CAST(sm_x',' AS TIMESTAMPTZ)) ELSE epoch(TRY_CAST(sm_x',v[123],v[124],v[125],row('sm_bucket',concat(v[42],v[124],v[125],' - (',v[123],') * ',v[125],' - ',v[123],')) END')),v[127],if(v[120],concat('coalesce(',v[126],', ',v[127],')'),v[126]),'
 FROM (
-SELECT sm_weight, sm_bad, p.*, ',' WHEN sm_feature <= ',' THEN CASE sm_feature',' AS TIMESTAMP)) END END',v[128],' END, CAST(''NaN'' AS DOUBLE)) AS sm_number
-FROM ','FROM sm_counts_bins_pivots WHERE sm_feature ',v[129],concat('sm_worded) AS p
+SELECT sm_weight, sm_bad, p.*, CASE',' WHEN sm_feature <= ',' THEN CASE sm_feature',' AS TIMESTAMP)) END END',v[128],'
+FROM sm_rows
+CROSS JOIN (FROM ',v[129],concat('sm_worded) AS p
 ) AS c',v[129]),[v[122][if(x1<0,x1,x1+1):if((x1+v[130])<0,(x1+v[130])-1,(x1+v[130]))] for x1 in range(0,v[117],greatest(v[130],1))],concat('low ',v[61],'CAST(low ',v[62],'low AS DOUBLE)))'),'JOIN sm_counts_bins_plans AS p ON p.sm_feature = ',v[131],concat(concat('(least(greatest(floor(sm_parts ',v[103],'sm_parts - 1)
 <> least(greatest(floor(sm_parts * (cum_n',v[102],'1e-9), 0), sm_parts - 1)
 OR count(',v[104],'1 END'),v[131],', ordinary) <= sm_parts) '),concat('c.sm_feature',v[95],v[96]),'c.sm_feature, 1

@@ -6,21 +6,20 @@
 
    The features are taken in up to 16 scans: fewer would outgrow the cache, and more take long to plan. The cross join
    passes on one feature's values at a time, without a copy. A sample whose totals are also taken from `rows` may name
-   the same rows `unchecked`, which spares each scan the guards. A missing number is NaN, since NULL would slow every
-   later expression. #}
+   the same rows `unchecked`, which spares each scan the guards. `missing` may give a value to stand for NULL. #}
 {% macro scan_features(rows, sample, fields, words, scan) -%}
     {%- set readable = sqlmetrics.read_as(fields, words) -%}
     {% for batch in readable | batch((fields | length) // 16 + 2) %}
     {{ 'UNION ALL ' if not loop.first }}SELECT {% for part, expression in scan.parts.items() %}{{ expression }} AS {{ part }},
         {% endfor %}{{ sqlmetrics.leading(scan.groups) }}c.sm_feature{{ sqlmetrics.lines(scan.sums) }}
     FROM (
-        SELECT {{ sqlmetrics.leading(scan.groups + sqlmetrics.outcome_columns(sample)) }}p.*, {{ 'coalesce(' if not words }}CASE
+        SELECT {{ sqlmetrics.leading(scan.groups + sqlmetrics.outcome_columns(sample)) }}p.*, {{ 'coalesce(' if scan.get('missing') }}CASE
             {%- for eight in batch | batch(8) %} WHEN sm_feature <= {{ eight[-1].position }} THEN CASE sm_feature
             {%- for field in eight %}
 
             WHEN {{ field.position }} THEN {{ sqlmetrics.feature_text(field, 'sm_x' ~ field.position) if words else sqlmetrics.feature_number(field, 'sm_x' ~ field.position) }}
             {%- endfor %} END
-            {%- endfor %} END{{ ' AS sm_text' if words else ', ' ~ sqlmetrics.number('NaN') ~ ') AS sm_number' }}
+            {%- endfor %} END{{ ', ' ~ scan.missing ~ ')' if scan.get('missing') }} AS {{ 'sm_text' if words else 'sm_number' }}
         FROM {{ sample.get('unchecked', rows) }}
         CROSS JOIN (FROM {{ scan.plan }} WHERE sm_feature BETWEEN {{ batch[0].position }} AND {{ batch[-1].position }} AND {{ 'NOT ' if not words }}sm_worded) AS p
     ) AS c
@@ -133,7 +132,8 @@
 
 
 {# slot, sm_feature, n, for features with up to 9 edges or else one exact number. DuckDB counts the values at or above
-   each edge three times as fast as it places each value. NaN is above them all. #}
+   each edge three times as fast as it places each value. NaN is above them all, and stands for NULL, which would
+   slow each comparison. #}
 {% macro counts_by_edge(side, lookups) %}
 {% set above = [] %}
 {% for edge in range(1, 10) %}{% do above.append('\n            count_if(sm_number >= sm_edges[' ~ edge ~ '])') %}{% endfor %}
@@ -145,7 +145,7 @@
         CAST(CASE WHEN i = 12 THEN records - above[1] + not_numbers WHEN i = 11 THEN exact
             ELSE above[i] - coalesce(above[i + 1], not_numbers) - exact END AS DOUBLE) AS n
     FROM (
-{{ sqlmetrics.scan_features(side.rows, side.sample, side.fields, false, {'groups': [], 'parts': {}, 'sums': sums, 'plan': lookups}) }}    )
+{{ sqlmetrics.scan_features(side.rows, side.sample, side.fields, false, {'groups': [], 'parts': {}, 'sums': sums, 'plan': lookups, 'missing': sqlmetrics.number('NaN')}) }}    )
     JOIN {{ lookups }} USING (sm_feature) CROSS JOIN {{ sqlmetrics.spell('series', 12) }} AS places
     WHERE n > 0
 {% endmacro %}
