@@ -8,6 +8,7 @@ import polars as pl
 WORK = Path(__file__).parent / ".work"
 CHUNK = 2_000_000
 GRADES = list("ABCDEFG")
+BAD_STATUS = "Charged Off"
 
 
 def _written(name, rows, make):
@@ -79,6 +80,11 @@ def with_keys(frame):
         day=pl.date(2024 + pl.col("month") // 12, pl.col("month") % 12 + 1, 1),
         segment=segments.gather(np.random.default_rng(0).integers(0, 5, frame.height)),
     )
+
+
+def with_text_label(frame):
+    """`bad`, if the frame has it, as a loan's status."""
+    return frame.with_columns(pl.col("^bad$").replace_strict({0: "Fully Paid", 1: BAD_STATUS}))
 
 
 def with_gaps(frame, columns, share=0.05):

@@ -37,7 +37,11 @@ def rows():
     yield "by 10,000 groups", *scores(by="store"), "", ""
     yield "CSV", *scores(data.as_csv(path, ["score", "bad"])), *features(*map(data.as_csv, (wide, now, then)))
     yield "Polars frame", *scores(pl.read_parquet(path)), *features(*map(pl.read_parquet, (wide, now, then)))
-    status, late = pl.col("bad").replace_strict({0: "Fully Paid", 1: "Charged Off"}), {"bad": "Charged Off"}
-    yield "the same, with a text label", *scores(pl.read_parquet(path).with_columns(status), **late), "", ""
+    yield (
+        "the same, with a text label",
+        *scores(data.with_text_label(pl.read_parquet(path)), bad=data.BAD_STATUS),
+        "",
+        "",
+    )
     yield "stored binning", "", "", "", *features(binning=stored)
     yield "1,000 features x 100k rows", "", "", "", *features(very_wide, very_wide, very_wide, data.names(1000))

@@ -65,8 +65,7 @@ def _cases(name, folder, plain, longer, wider):
     values = pl.selectors.matches(r"^(score|challenger|points|[fit]\d+|after)$")
     yield "5% missing", written(lambda frame: data.with_gaps(frame, frame.select(values).columns)), "Parquet", 2
     if "label" in plain:
-        status = pl.col("^bad$").replace_strict({0: "Fully Paid", 1: "Charged Off"})
-        worded = converted(lambda frame, _: frame.with_columns(status)) | {"bad": "Charged Off"}
+        worded = converted(lambda frame, _: data.with_text_label(frame)) | {"bad": data.BAD_STATUS}
         yield "Polars, with a text label", worded, "Polars", 2
     if "weight" in METRICS[name].parameters:
         yield "weights", plain | {"weight": "weight"}, "Parquet", 3

@@ -73,8 +73,7 @@ class Call:
         macro = getattr(self.macros, self.metric.name)
         arguments = call.for_macro(macro.parameters, standalone=standalone)
         # Checking a stored table and writing it into the query takes longer than scoring an applicant with it
-        has_stored = any(relation.rows for relation in call.relations.values())
-        text: str = rendered_once(macro, arguments) if has_stored else macro(**arguments)
+        text: str = rendered_once(macro, arguments) if call._has_stored_rows else macro(**arguments)
         return text.strip() + "\n"
 
     def run(self) -> pl.DataFrame:
@@ -117,6 +116,10 @@ class Call:
     @property
     def _computed(self) -> bool:
         return self.metric.compute is not None and self._in_python
+
+    @property
+    def _has_stored_rows(self) -> bool:
+        return any(relation.rows for relation in self.relations.values())
 
     @functools.cached_property
     def _prepared(self) -> Call:
@@ -208,7 +211,7 @@ class Call:
         )
         found = read(self.engine, self.tables[name], wanted)
         self.relations[name], self._standalone[name] = found.relation, found.standalone
-        if "categorical" in self.values and not any(relation.rows for relation in self.relations.values()):
+        if "categorical" in self.values and not self._has_stored_rows:
             listed = self.columns("categorical")
             if more := [c for c in self.columns("features") if c in found.categories and c not in listed]:
                 self.values["categorical"] = [*listed, *more]

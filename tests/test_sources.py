@@ -178,8 +178,6 @@ def test_the_connections_time_zone_changes_nothing_and_stays(begin):
 def test_the_machines_time_zone_and_calendar_change_nothing():
     code = """
 import sqlmetrics as sm
-from sqlmetrics.arguments import METRICS
-from sqlmetrics.calls import Call
 from sqlmetrics.engines.duckdb import DuckDB
 source = sm.sql("SELECT TIMESTAMPTZ '2024-12-31 23:00:00Z' AS t, 1 AS s, 1 AS bad")
 print(sm.auc(source, "s", "bad", by=sm.sql("year(t)", "year"))["year"][0])

@@ -1,5 +1,5 @@
 {# Ranks for Spearman's correlation on DuckDB: one sort for each feature, however many pairs it is in. A rank is the
-   mass below a value less the mass above it. `totals` has each group's records, and the list n of its features. #}
+   mass below a value less the mass above it. `totals` has each group's list n: how many values each feature has. #}
 
 {# The step `name`: the rows with each feature's rank, r1... Floats are mostly distinct, so they are sorted as they come;
    other values are counted first. #}
