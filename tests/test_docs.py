@@ -17,6 +17,7 @@ import pytest
 from click.testing import CliRunner
 from conftest import ROOT
 from generated import FILES
+from ways_in import need
 
 import sqlmetrics as sm
 from sqlmetrics.cli import cli
@@ -55,6 +56,7 @@ def test_examples(page, tmp_path, monkeypatch, request):
     namespace = {}
     if page.name == "warehouses.md":
         namespace = {"url": request.getfixturevalue("postgres_url"), "spark": request.getfixturevalue("spark")}
+        need("ibis")
         namespace["fixtures"] = str(tmp_path / "warehouse_fixtures")
     for language, code, shown in EXAMPLE.findall(page.read_text("utf-8")):
         printed = run_example(language, code, namespace)

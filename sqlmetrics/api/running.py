@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from sqlmetrics.engines.base import Engine
 
 Source: TypeAlias = Any  # a path, glob or table name; File; sql(query); Polars, pandas, Arrow, DuckDB or Spark data
-Connection: TypeAlias = Any  # a DuckDB connection, a psycopg connection or a SparkSession
+Connection: TypeAlias = Any  # a connection, a URL or the path of a DuckDB file
 Column: TypeAlias = str | Sql
 Columns: TypeAlias = Column | Sequence[Column]
 Value: TypeAlias = str | float | bool

@@ -16,7 +16,7 @@ from sqlmetrics.api.running import rendering_engine
 from sqlmetrics.api.scorecards import SCORECARD, to_pmml
 from sqlmetrics.calls import Call
 from sqlmetrics.declarations import Metric
-from sqlmetrics.engines import connect
+from sqlmetrics.engines import engine_for
 from sqlmetrics.engines.base import Engine
 from sqlmetrics.engines.duckdb import DuckDB
 from sqlmetrics.errors import Error, needs_extra
@@ -111,10 +111,7 @@ def _write_text(text: str, output: Path | None) -> None:
 
 
 def _engine(given: Mapping[str, Any]) -> Engine:
-    database = given["database"]
-    if database and ("://" in database or ("password" in database and "=" in database)):
-        return connect(database)
-    return DuckDB(database=database, memory_limit=given["memory_limit"])
+    return engine_for(given["database"] or None, memory_limit=given["memory_limit"])
 
 
 @contextlib.contextmanager

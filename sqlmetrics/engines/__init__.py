@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
+from sqlmetrics.engines.bound_tables import connection_of
 from sqlmetrics.engines.objects import is_instance
 from sqlmetrics.errors import Error
 
@@ -12,21 +14,32 @@ if TYPE_CHECKING:
     from sqlmetrics.engines.base import Engine
 
 
-def engine_for(con: Any, source: Any, *, warm: bool = False) -> Engine:
-    """The engine behind `con`. Without one: a Spark DataFrame's session, else a private DuckDB."""
-    if con is None and any(
-        is_instance(source, m, "DataFrame") for m in ("pyspark.sql", "pyspark.sql.connect.dataframe")
-    ):
-        con = source.sparkSession
-    if con is None or is_instance(con, "duckdb", "DuckDBPyConnection"):
+def engine_for(con: Any, source: Any = None, *, warm: bool = False, memory_limit: str | None = None) -> Engine:
+    """The engine behind `con`. Without one: the source's own connection, else a private DuckDB."""
+    con = connection_of(con, source)
+    if con is None or is_instance(con, "duckdb", "DuckDBPyConnection") or _is_path(con):
         from sqlmetrics.engines.duckdb import DuckDB
 
-        return DuckDB(con, warm=warm)
-    if any(is_instance(con, m, "SparkSession") for m in ("pyspark.sql", "pyspark.sql.connect.session")):
+        if _is_path(con):
+            return DuckDB(database=os.fspath(con), memory_limit=memory_limit)
+        engine: Engine = DuckDB(con, memory_limit=memory_limit, warm=warm)
+    elif memory_limit:
+        raise Error("--memory-limit is DuckDB's, and this call runs in another database. Leave it out.")
+    elif any(is_instance(con, m, "SparkSession") for m in ("pyspark.sql", "pyspark.sql.connect.session")):
         from sqlmetrics.engines.spark import Spark
 
-        return Spark(con)
-    return connect(con)
+        engine = Spark(con)
+    else:
+        engine = connect(con)
+    engine.given = con
+    return engine
+
+
+def _is_path(con: Any) -> bool:
+    """A driver's `host=... password=...` is none, since a message about a missing file would repeat it."""
+    if isinstance(con, str):
+        return "://" not in con and not ("password" in con and "=" in con)
+    return isinstance(con, os.PathLike)
 
 
 def connect(con: Any) -> Engine:
@@ -43,7 +56,7 @@ def connect(con: Any) -> Engine:
                 engine.cleanup.enter_context(opened.pop_all())
                 return engine
     raise Error(
-        f"con is a {type(con).__module__}.{type(con).__name__}. Give a DuckDB connection, a SparkSession, a BigQuery "
-        "Client, or for PostgreSQL, Trino, Snowflake, BigQuery or Databricks a connection, "
+        f"con is a {type(con).__module__}.{type(con).__name__}. Give a DuckDB connection or file, a SparkSession, a "
+        "BigQuery Client, or for PostgreSQL, Trino, Snowflake, BigQuery or Databricks a connection, "
         "a SQLAlchemy engine or a URL."
     )

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
+from sqlmetrics.engines.bound_tables import as_query
 from sqlmetrics.errors import Error
 from sqlmetrics.files.scan import Scan
 from sqlmetrics.rendering.expressions import Sql
@@ -73,6 +74,7 @@ class Engine:
     """Whatever an engine creates for a call is removed when its `with` block ends."""
 
     connected = False
+    given: Any = None  # the caller's connection, before any driver wraps it
 
     def __init__(self, dialect: str) -> None:
         self.dialect = dialect
@@ -97,7 +99,8 @@ class Engine:
         self.cleanup.enter_context(_LOCKS.setdefault(con, threading.RLock()))
 
     def open(self, source: Any, role: str) -> Table:
-        """A table by its name, or a query marked by `sql`."""
+        """A table by its name, a query marked by `sql`, or another library's table on this connection."""
+        source = as_query(source, self.given, role)
         if isinstance(source, Sql):
             relation = f"({source.sql.strip().rstrip(';')}\n) AS {role}_query"
         elif isinstance(source, str) and source.strip("."):

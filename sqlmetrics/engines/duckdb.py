@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 import tempfile
+import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ import duckdb
 import polars as pl
 
 from sqlmetrics.engines.base import Engine, SqlTable, Table, fresh_name
+from sqlmetrics.engines.bound_tables import as_query
 from sqlmetrics.engines.catalog import is_unsteady, reached
 from sqlmetrics.engines.frames import Frame, is_local, to_polars, with_enums
 from sqlmetrics.engines.transactions import Mirror, in_transaction, undisturbed
@@ -25,6 +27,7 @@ from sqlmetrics.files.lakehouse import refuse_parts_in_sql
 from sqlmetrics.files.options import File
 from sqlmetrics.files.reader import open_file
 from sqlmetrics.files.scan import Scan, literal, quoted
+from sqlmetrics.files.suffixes import format_of
 from sqlmetrics.rendering.expressions import Sql
 from sqlmetrics.rendering.templates import PREFIX
 
@@ -39,14 +42,22 @@ _READ_ERRORS = (duckdb.Error, duckdb.IOException, duckdb.InvalidInputException)
 
 
 @functools.cache
-def _warm_database(process: int) -> tuple[duckdb.DuckDBPyConnection, object]:
-    """A database that outlives a call, since starting one takes longer than a small query, and its spill folder.
+def _lasting_folder(process: int) -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="sqlmetrics-")
+
+
+def _spill_folder(name: str) -> str:
+    """For a database that several calls may share."""
+    return os.path.join(_lasting_folder(os.getpid()).name, name)
+
+
+@functools.cache
+def _warm_database(process: int) -> duckdb.DuckDBPyConnection:
+    """A database that outlives a call, since starting one takes longer than a small query.
 
     It remembers nothing about files: DuckDB's caches miss a change that keeps a file's size and time.
     """
-    folder = tempfile.TemporaryDirectory(prefix="sqlmetrics-")
-    config: dict[str, Any] = {"temp_directory": folder.name, "enable_external_file_cache": False}
-    return duckdb.connect(config=config), folder
+    return duckdb.connect(config={"temp_directory": _spill_folder(fresh_name()), "enable_external_file_cache": False})
 
 
 class DuckDB(Engine):
@@ -79,7 +90,7 @@ class DuckDB(Engine):
             return
         try:
             with self.translating():
-                con = _warm_database(os.getpid())[0].cursor() if warm else self._connect(database, memory_limit)
+                con = _warm_database(os.getpid()).cursor() if warm else self._connect(database, memory_limit)
                 self.con = self.cleanup.enter_context(con)
                 self.con.execute(_SESSION)
         except Error:
@@ -87,10 +98,17 @@ class DuckDB(Engine):
             raise
 
     def _connect(self, database: str | None, memory_limit: str | None) -> duckdb.DuckDBPyConnection:
-        config: dict[str, Any] = {"temp_directory": str(self.scratch() / "spill")}
+        # A process opens a file once, and only for connections with the same settings
+        spill = _spill_folder(uuid.uuid5(uuid.NAMESPACE_URL, os.path.realpath(database)).hex) if database else None
+        config: dict[str, Any] = {"temp_directory": spill or str(self.scratch() / "spill")}
         if memory_limit:
             config["memory_limit"] = memory_limit
-        con = duckdb.connect(database or ":memory:", bool(database), config)
+        if database and format_of(Path(database)):
+            raise Error(f'"{database}" is a data file, not a database. Give it as the source.')
+        try:
+            con = duckdb.connect(database or ":memory:", bool(database), config)
+        except duckdb.ConnectionException:
+            raise Error(f'this program already has "{database}" open. Give that connection as con.') from None
         return con.execute("SET parquet_metadata_cache = true")  # one query scans a file many times
 
     def scratch(self) -> Path:
@@ -151,6 +169,7 @@ class DuckDB(Engine):
             self.con.execute(f"SET SESSION {name} = {literal(value)}")
 
     def open(self, source: Any, role: str) -> Table:
+        source = as_query(source, self._caller, role)
         with self.translating():
             self._start_reading()
             if isinstance(source, str) and self._has_tables and self._is_table(source):

@@ -15,6 +15,7 @@ from typing import Any, Protocol
 import duckdb
 import polars as pl
 
+from sqlmetrics.engines.bound_tables import is_elsewhere
 from sqlmetrics.engines.objects import is_instance
 from sqlmetrics.errors import Error
 from sqlmetrics.files.finding import looks_like_file
@@ -30,7 +31,7 @@ def is_local(source: object) -> bool:
     """Whether a source is a file or a frame, which only DuckDB reads."""
     if isinstance(source, str):
         return looks_like_file(source)
-    if type(source).__module__.startswith("pyspark."):  # whose frames offer an Arrow stream too
+    if type(source).__module__.startswith("pyspark.") or is_elsewhere(source):  # these offer an Arrow stream too
         return False
     return isinstance(source, File | os.PathLike | pl.LazyFrame | dict) or hasattr(source, "__arrow_c_stream__")
 

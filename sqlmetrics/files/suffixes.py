@@ -32,7 +32,7 @@ _UNREADABLE = {
     **_each(".h5 .hdf .hdf5", f"an HDF5 file. {_EXPORT}"),
     **_each(".mat", f"a MATLAB file. {_EXPORT}"),
     **_each(".dbf .mdb .accdb .sqlite .sqlite3", f"a database file. {_EXPORT}"),
-    **_each(".duckdb .db", "a database file. If it is DuckDB's, give it as con= or --database, and name a table"),
+    **_each(".duckdb .ddb .db", "a database file. If it is DuckDB's, give it as con= or --database, and name a table"),
     **_each(".cpt .cport .stc", "a SAS CPORT file. In SAS, unpack it with PROC CIMPORT"),
     **_each(".numbers .xml", f"a Numbers or XML file. {_EXPORT}"),
     **_each(".zst .zstd", "a file compressed with Zstandard. Unpack it first, as with zstd -d"),
