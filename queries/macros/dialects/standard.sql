@@ -16,6 +16,7 @@
      unnests_structs  so can UNNEST of an array of structs. With neither, a table is written as a UNION ALL of its rows
      counts_passes    a long chain of steps must be analysed in parts, see apart()
      rounds_float_text   a float cast to text loses digits
+     settings         what a query's closing SETTINGS clause lists
    Text
      quote, escapes, name_escapes, folds_upper   see quote() and literal()
      type_names       the engine's names of types that mean something else here than in type_named()
@@ -98,13 +99,14 @@
         'nth_lowest': 'element_at(array_sort(ARRAY[{0}]), {1})',
         'wall_clock': '({0} AT TIME ZONE {1})',
         'rounds_float_text': false,
+        'settings': [],
     }) }}
 {% endmacro %}
 
 
 {% macro default__dialect() %}
     {{ sqlmetrics.refuse('unknown dialect "' ~ target.type ~ '". '
-        ~ 'Use one of: athena, bigquery, databricks, duckdb, postgres, snowflake, spark, trino.') }}
+        ~ 'Use one of: athena, bigquery, clickhouse, databricks, duckdb, postgres, snowflake, spark, trino.') }}
 {% endmacro %}
 
 

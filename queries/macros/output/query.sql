@@ -5,6 +5,9 @@
     {%- set sql -%}
 {{ sqlmetrics.header(function, given) }}
 {{ caller() }}
+{% for setting in sqlmetrics.engine().settings %}
+{{ 'SETTINGS' if loop.first else '   ' }} {{ setting }}{{ ',' if not loop.last }}
+{% endfor %}
     {%- endset -%}
     {{ sqlmetrics.tidy(sql) if var('sqlmetrics_header', true) else sql }}
 {%- endmacro %}
