@@ -89,6 +89,17 @@ def trino(trino_url):
 
 
 @pytest.fixture(scope="session")
+def clickhouse():
+    """ClickHouse's own engine in this process, on its default settings and with its clock in UTC."""
+    need("chdb")
+    from chdb.session import Session
+
+    with Session() as session:
+        session.query("SET session_timezone = 'UTC'")
+        yield session
+
+
+@pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """Set up for tiny tables, where planning is all the work. The cluster and dbt tests keep Spark's defaults.
 

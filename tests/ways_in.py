@@ -256,6 +256,33 @@ class Trino(Way):
         return column.cast(pl.String).str.replace("inf", "Infinity") if type_.is_float() else column.cast(pl.String)
 
 
+def clickhouse_type(type_):
+    if type_ == pl.Datetime:
+        return f"DateTime64(6, '{type_.time_zone}')" if type_.time_zone else "DateTime64(6)"
+    return {pl.Date: "Date32"}.get(type_) or sql_type(type_)
+
+
+class ClickHouse(OnFiles):
+    """A column is Nullable only if it has a NULL: ClickHouse treats the two kinds differently."""
+
+    def __init__(self, request):
+        super().__init__(request)
+        self.con = request.getfixturevalue("clickhouse")
+
+    def load(self, frame, name=None):
+        table = name or f"t{uuid.uuid4().hex}"
+        columns = ", ".join(
+            quoted(c.name).replace("\\", "\\\\") + f" {clickhouse_type(c.dtype)}" + " NULL" * c.has_nulls()
+            for c in frame
+        )
+        self.con.query(f"CREATE TABLE {table} ({columns}) ENGINE = Memory")
+        if frame.height:
+            plain = frame.rename({name: f"c{index}" for index, name in enumerate(frame.columns)})
+            path = super().load(plain.cast({pl.Categorical: pl.String, pl.Enum: pl.String, pl.Null: pl.Int64}))
+            self.con.query(f"INSERT INTO {table} SELECT * FROM file('{path}')")
+        return table
+
+
 def spark_builder(folder):
     need("pyspark")
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
@@ -292,6 +319,7 @@ WAYS = {
     "macros": TableMacros,
     "command": Command,
     "postgres": lambda request: Postgres(request.getfixturevalue("postgres")),
+    "clickhouse": ClickHouse,
     "spark": Spark,
     "trino": lambda request: Trino(request.getfixturevalue("trino")),
 }

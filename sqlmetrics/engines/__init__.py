@@ -44,19 +44,22 @@ def _is_path(con: Any) -> bool:
 
 def connect(con: Any) -> Engine:
     """A warehouse by its URL, or through SQLAlchemy or DB-API. What is opened here closes with the engine."""
+    from sqlmetrics.engines.clickhouse import CONNECTIONS, ClickHouse
     from sqlmetrics.engines.connections import dbapi_connection
     from sqlmetrics.engines.dbapi import Warehouse
     from sqlmetrics.engines.drivers import DRIVERS
 
     with ExitStack() as opened:
         con = dbapi_connection(con, opened)
-        for (module, name), driver in DRIVERS.items():
-            if is_instance(con, module, name):
-                engine = Warehouse(con, driver)
-                engine.cleanup.enter_context(opened.pop_all())
-                return engine
-    raise Error(
-        f"con is a {type(con).__module__}.{type(con).__name__}. Give a DuckDB connection or file, a SparkSession, a "
-        "BigQuery Client, or for PostgreSQL, Trino, Snowflake, BigQuery or Databricks a connection, "
-        "a SQLAlchemy engine or a URL."
-    )
+        if any(is_instance(con, *kind) for kind in CONNECTIONS):
+            engine: Engine = ClickHouse(con)
+        elif driver := next((driver for kind, driver in DRIVERS.items() if is_instance(con, *kind)), None):
+            engine = Warehouse(con, driver)
+        else:
+            raise Error(
+                f"con is a {type(con).__module__}.{type(con).__name__}. Give a DuckDB connection or file, a "
+                "SparkSession, a chdb session, a BigQuery or clickhouse-connect Client, or for PostgreSQL, Trino, "
+                "Snowflake, BigQuery or Databricks a connection, a SQLAlchemy engine or a URL."
+            )
+        engine.cleanup.enter_context(opened.pop_all())
+        return engine
