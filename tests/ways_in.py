@@ -279,7 +279,8 @@ class ClickHouse(OnFiles):
         if frame.height:
             plain = frame.rename({name: f"c{index}" for index, name in enumerate(frame.columns)})
             path = super().load(plain.cast({pl.Categorical: pl.String, pl.Enum: pl.String, pl.Null: pl.Int64}))
-            self.con.query(f"INSERT INTO {table} SELECT * FROM file('{path}')")
+            inferred = "SETTINGS use_structure_from_insertion_table_in_table_functions = 0"
+            self.con.query(f"INSERT INTO {table} SELECT * FROM file('{path}') {inferred}")
         return table
 
 

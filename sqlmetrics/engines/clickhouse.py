@@ -27,12 +27,11 @@ _SETTINGS = {
     "output_format_json_quote_denormals": "1",
     "http_write_exception_in_output_format": "0",
     "limit": "0",
-    "offset": "0",
 }
 _SESSION = f"""
-    SELECT name, value, changed, timezone() FROM system.settings
+    SELECT groupArray([name, value, toString(changed), timezone()]) FROM system.settings
     WHERE name IN {(*_SETTINGS, "max_query_size", "readonly")} OR name LIKE '%overflow_mode%'
-    SETTINGS limit = 0, offset = 0"""
+"""
 _WRAPPED = re.compile(r"(?:(?:Nullable|LowCardinality)\(|SimpleAggregateFunction\(\w+, )*(\w+)(?:\((.*))?", re.DOTALL)
 _TYPES: dict[str, type[pl.DataType]] = {
     name: type_
@@ -79,7 +78,7 @@ class ClickHouse(Engine):
 
     @functools.cached_property
     def _session(self) -> list[list[Any]]:
-        return list(self._answer(_SESSION, {})["data"])
+        return list(self._answer(_SESSION, {})["data"][0][0])
 
     def _run(self, query: str) -> Any:
         present = {name: value for name, value, *_ in self._session}
@@ -95,7 +94,9 @@ class ClickHouse(Engine):
                 return json.loads(self.con.raw_query(query, settings=settings, fmt="JSONCompact"))
             with contextlib.ExitStack() as undo:
                 if settings:
-                    before = {name: f"'{value}'" if changed else "DEFAULT" for name, value, changed, _ in self._session}
+                    before = {
+                        name: f"'{value}'" if changed == "1" else "DEFAULT" for name, value, changed, _ in self._session
+                    }
                     self.con.query("SET " + ", ".join(f"{name} = '{value}'" for name, value in settings.items()))
                     undo.callback(self.con.query, "SET " + ", ".join(f"{name} = {before[name]}" for name in settings))
                 return json.loads(self.con.query(query, "JSONCompact").bytes())
