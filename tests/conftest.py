@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from clickhouse_server import serving
 from ways_in import WAYS, absent, need, spark_builder, trino_connection
 
 ROOT = Path(__file__).parent.parent
@@ -97,6 +98,14 @@ def clickhouse():
     with Session() as session:
         session.query("SET session_timezone = 'UTC'")
         yield session
+
+
+@pytest.fixture(scope="session")
+def clickhouse_server():
+    need("chdb")
+    need("clickhouse_connect")
+    with serving() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,7 @@ from sqlmetrics.rendering.templates import PREFIX
 # By the module and name of the connection's class
 CONNECTIONS = [
     ("clickhouse_connect.driver", "Client"),
+    ("clickhouse_connect.dbapi.connection", "Connection"),
     ("chdb.session", "Session"),
     ("chdb.state.sqlitelike", "Connection"),
     ("chdb.dbapi.connections", "Connection"),
@@ -59,8 +60,8 @@ class ClickHouse(Engine):
 
     def __init__(self, con: Any) -> None:
         super().__init__("clickhouse")
-        self.con = con
-        self.take_turns(con)
+        self.con = getattr(con, "client", con)  # inside clickhouse-connect's DB-API connection
+        self.take_turns(self.con)
 
     def same_name(self, name: str, column: str) -> bool:
         return name == column

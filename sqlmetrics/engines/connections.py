@@ -5,6 +5,7 @@ import importlib
 import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from sqlmetrics.engines.drivers import refuse_redshift
 from sqlmetrics.engines.objects import is_instance
@@ -61,12 +62,24 @@ def _from_url(url: str, opened: contextlib.ExitStack) -> Any:
             import psycopg
         with _connecting(product, url):
             return opened.enter_context(contextlib.closing(psycopg.connect(url)))
+    if scheme in ("clickhouse", "clickhouses"):
+        return opened.enter_context(contextlib.closing(_clickhouse_client(url)))
     with needs_extra("trino" if scheme == "trino" else "sqlalchemy"):
         import sqlalchemy
     with _connecting(scheme, url):
         options = {"timezone": "UTC"} if scheme == "trino" else {}  # its client would send this machine's
         engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, connect_args=options)
         return opened.enter_context(engine.connect()).connection.driver_connection
+
+
+def _clickhouse_client(url: str) -> Any:
+    with needs_extra("clickhouse"):
+        import clickhouse_connect
+    with _connecting("ClickHouse", url):
+        parts = urlsplit(url)
+        options = dict(parse_qsl(parts.query))
+        secure = options.pop("secure", "false").lower() not in ("false", "0") or parts.scheme == "clickhouses"
+        return clickhouse_connect.get_client(dsn=url.partition("?")[0], secure=secure, generic_args=options)
 
 
 @contextlib.contextmanager
