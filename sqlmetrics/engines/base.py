@@ -57,6 +57,7 @@ class SqlTable:
     relation: str
     columns: list[str] | None
     folded: Scan | None = field(default=None, kw_only=True)  # with the copies of lower-case columns on Snowflake
+    orders: Mapping[str, Sequence[str]] = field(default_factory=dict, kw_only=True)
 
     def read(
         self,
@@ -67,7 +68,9 @@ class SqlTable:
         verbatim: bool = False,
         like: Mapping[str, str] | None = None,
     ) -> Scan:
-        return self.folded if self.folded and not verbatim else Scan(self.relation, self.relation)
+        if self.folded and not verbatim:
+            return self.folded
+        return Scan(self.relation, self.relation, self.orders, nominal=set(self.orders))
 
 
 class Engine:
@@ -113,9 +116,9 @@ class Engine:
             )
         if not self.connected:
             return SqlTable(relation, None)
-        stored = list(self.describe(f"SELECT * FROM {relation}"))
+        stored = list(types := self.describe(f"SELECT * FROM {relation}"))
         if not self.macros.engine()["folds_upper"]:
-            return SqlTable(relation, stored)
+            return SqlTable(relation, stored, orders=self.orders(types))
         copied = self.macros.copied_names(stored)
         folded = self.macros.with_copies(relation, copied)
         return SqlTable(relation, self.plain_names(stored), folded=Scan(folded, folded, copied=copied))
@@ -126,6 +129,10 @@ class Engine:
             return list(stored)
         quote = self.macros.quote
         return [n.lower() if quote(n.lower()) == quote(n) and n.lower() not in stored else n for n in stored]
+
+    def orders(self, types: Mapping[str, str]) -> dict[str, list[str]]:
+        """The values of each column whose type lists them in order."""
+        return {}
 
     def same_name(self, name: str, column: str) -> bool:
         """Whether a quoted `name` finds `column`."""

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -21,38 +23,41 @@ CONNECTIONS = [
     ("chdb.state.sqlitelike", "Connection"),
     ("chdb.dbapi.connections", "Connection"),
 ]
-# What a result needs to arrive whole and exact. A query's own SETTINGS clause has what its figures need
-_SETTINGS = {
-    "date_time_output_format": "iso",
-    "output_format_json_quote_decimals": "1",
-    "output_format_json_quote_denormals": "1",
-    "http_write_exception_in_output_format": "0",
-    "limit": "0",
-}
-_SESSION = f"""
-    SELECT groupArray([name, value, toString(changed), timezone()]) FROM system.settings
-    WHERE name IN {(*_SETTINGS, "max_query_size", "readonly")} OR name LIKE '%overflow_mode%'
-"""
-_WRAPPED = re.compile(r"(?:(?:Nullable|LowCardinality)\(|SimpleAggregateFunction\(\w+, )*(\w+)(?:\((.*))?", re.DOTALL)
+# What a result needs to arrive whole and exact. A session may have limits that drop rows in place of failing
+_OUTPUT = """
+FORMAT JSONCompact
+SETTINGS date_time_output_format = 'iso', output_format_json_quote_decimals = 1, output_format_json_quote_denormals = 1,
+    http_write_exception_in_output_format = 0, limit = 0, offset = 0,
+    read_overflow_mode = 'throw', read_overflow_mode_leaf = 'throw', result_overflow_mode = 'throw',
+    timeout_overflow_mode = 'throw', timeout_overflow_mode_leaf = 'throw', transfer_overflow_mode = 'throw',
+    distinct_overflow_mode = 'throw', group_by_overflow_mode = 'throw', join_overflow_mode = 'throw',
+    set_overflow_mode = 'throw', sort_overflow_mode = 'throw'"""
+_SESSION = """
+SELECT timezone() AS zone, value AS max_size, if(changed, value, 'DEFAULT') AS as_set
+FROM system.settings WHERE name = 'max_query_size'"""
+_TYPE = re.compile(r"(?:(?:Nullable|LowCardinality)\(|SimpleAggregateFunction\(\w+, )*(\w+)\(?(.*)", re.DOTALL)
 _TYPES: dict[str, type[pl.DataType]] = {
     name: type_
     for type_, names in {
-        pl.Boolean: "Bool",
         pl.Int8: "Int8",
-        pl.Int16: "Int16 UInt8",
-        pl.Int32: "Int32 UInt16",
-        pl.Int64: "Int64 UInt32 UInt64",
-        pl.Int128: "Int128 UInt128 Int256 UInt256",
+        pl.Int16: "Int16",
+        pl.Int32: "Int32",
+        pl.Int64: "Int64",
+        pl.Int128: "Int128",
+        pl.UInt8: "UInt8",
+        pl.UInt16: "UInt16",
+        pl.UInt32: "UInt32",
+        pl.UInt64: "UInt64",
         pl.Float32: "Float32 BFloat16",
         pl.Float64: "Float64",
-        pl.String: "String FixedString Enum8 Enum16 UUID IPv4 IPv6",
     }.items()
     for name in names.split()
 }
-_GUARD = re.compile(rf"Cannot parse string '{PREFIX}((?:[^'\\]|\\.)*)'")
-_MESSAGE = re.compile(
-    r"DB::Exception: (.*?)(?:\.? In scope |: [wW]hile executing |\. \([A-Z_]+\)|\n*Stack trace|$)", re.DOTALL
-)
+_TEXT = r"(?:[^'\\]|\\.)*"  # between ClickHouse's quotes
+_ESCAPES = {"0": "\0", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
+_GUARD = re.compile(rf"Cannot parse string '{PREFIX}({_TEXT})'")
+_LOCKED = re.compile(r"Setting (\w+) (?:is readonly|should)|Cannot modify '(\w+)' setting")
+_MESSAGE = re.compile(r"DB::Exception: (.*?)(?:\.? In scope |: [wW]hile executing |\. \([A-Z_]+\)|$)", re.DOTALL)
 
 
 class ClickHouse(Engine):
@@ -66,64 +71,83 @@ class ClickHouse(Engine):
     def same_name(self, name: str, column: str) -> bool:
         return name == column
 
+    def orders(self, types: Mapping[str, str]) -> dict[str, list[str]]:
+        return {name: order for name, type_ in types.items() if (order := _enum_order(type_))}
+
     def describe(self, query: str) -> dict[str, str]:
         return {row[0]: row[1] for row in self._run(f"DESCRIBE ({query}\n)")["data"]}
 
     def fetch(self, query: str) -> pl.DataFrame:
-        answer = self._run(query)
+        answer, zone = self._run(query), self._session["zone"]
         columns = list(zip(*answer["data"], strict=True)) or [()] * len(answer["meta"])
-        zone = self._session[0][3]
         return pl.DataFrame(
             [_series(c["name"], values, c["type"], zone) for c, values in zip(answer["meta"], columns, strict=True)]
         )
 
     @functools.cached_property
-    def _session(self) -> list[list[Any]]:
-        return list(self._answer(_SESSION, {})["data"][0][0])
+    def _session(self) -> dict[str, str]:
+        answer = self._answer(_SESSION + _OUTPUT)
+        return {column["name"]: value for column, value in zip(answer["meta"], answer["data"][0], strict=True)}
 
     def _run(self, query: str) -> Any:
-        present = {name: value for name, value, *_ in self._session}
-        wanted = _SETTINGS | {name: "throw" for name in present if "overflow_mode" in name}  # or a limit drops rows
-        if 0 < int(present["max_query_size"]) < (size := len(query.encode()) + 100):
-            wanted["max_query_size"] = str(size)
-        return self._answer(query, {name: value for name, value in wanted.items() if present.get(name, value) != value})
+        size = len((query + _OUTPUT).encode()) + 1
+        return self._answer(query + _OUTPUT, size if 0 < int(self._session["max_size"]) < size else None)
 
-    def _answer(self, query: str, settings: dict[str, str]) -> Any:
-        """The settings hold for this query alone."""
+    def _answer(self, query: str, size: int | None = None) -> Any:
+        """No query can raise `max_query_size` for itself, so a long one's `size` is set from outside while it runs."""
         try:
             if is_instance(self.con, "clickhouse_connect.driver", "Client"):
-                return json.loads(self.con.raw_query(query, settings=settings, fmt="JSONCompact"))
+                return json.loads(self.con.raw_query(query, settings={"max_query_size": size} if size else None))
             with contextlib.ExitStack() as undo:
-                if settings:
-                    before = {
-                        name: f"'{value}'" if changed == "1" else "DEFAULT" for name, value, changed, _ in self._session
-                    }
-                    self.con.query("SET " + ", ".join(f"{name} = '{value}'" for name, value in settings.items()))
-                    undo.callback(self.con.query, "SET " + ", ".join(f"{name} = {before[name]}" for name in settings))
+                if size:
+                    self.con.query(f"SET max_query_size = {size}")
+                    undo.callback(self.con.query, f"SET max_query_size = {self._session['as_set']}")
                 return json.loads(self.con.query(query, "JSONCompact").bytes())
         except Exception as error:  # the drivers' errors share no other base
             raise self.explain(str(error)) from None
 
     def explain(self, message: str) -> Error:
         if guard := _GUARD.search(message):
-            return Error(re.sub(r"\\(.)", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), guard[1]))
-        return Error(told[1].rstrip(".") + "." if (told := _MESSAGE.search(message)) else message)
+            return Error(_unescaped(guard[1]))
+        if locked := _LOCKED.search(message):
+            return Error(
+                f'the query needs ClickHouse\'s setting "{locked[1] or locked[2]}", which this user may not change. '
+                "Use a profile with readonly = 2, which forbids writing but allows settings, and no constraint on it."
+            )
+        return Error(re.sub(r"(?<![.?])$", ".", told[1]) if (told := _MESSAGE.search(message)) else message)
 
 
-def _series(name: str, values: Any, type_: str, server_zone: str) -> pl.Series:
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text)
+
+
+def _enum_order(type_: str) -> list[str]:
+    """ClickHouse lists an Enum's values by their numbers, as it sorts them."""
+    head, options = _TYPE.findall(type_)[0]
+    return [_unescaped(text) for text in re.findall(f"'({_TEXT})'", options)] if head.startswith("Enum") else []
+
+
+def _series(name: str, values: Sequence[Any], type_: str, server_zone: str) -> pl.Series:
     """A DateTime that names a zone comes out in UTC, and any other as the server's clock shows it."""
-    head, options = _WRAPPED.findall(type_)[0]
-    if head not in _TYPES and not head.startswith(("Date", "Decimal")):
-        return pl.Series(name, values, strict=False)
-    if head in ("Bool", "String"):
-        return pl.Series(name, values, _TYPES[head])
-    texts = pl.Series(name, [None if value is None else str(value) for value in values], pl.String)
+    head, options = _TYPE.findall(type_)[0]
+    if head == "Bool":
+        return pl.Series(name, values, pl.Boolean)
+    if head == "Array":
+        items = _series(name, [item for value in values for item in value], options, server_zone)
+        bounds = itertools.pairwise(itertools.accumulate(map(len, values), initial=0))
+        return pl.Series(name, [items[start:end] for start, end in bounds], pl.List(items.dtype))
+    as_text = str if head in _TYPES else json.dumps
+    texts = pl.Series(name, [v if v is None or isinstance(v, str) else as_text(v) for v in values], pl.String)
     if head.startswith("DateTime"):
         moments = texts.str.to_datetime("%FT%T%.fZ", time_unit="us", time_zone="UTC")
         return moments if "'" in options else moments.dt.convert_time_zone(server_zone).dt.replace_time_zone(None)
+    if head.startswith("Date"):
+        return texts.str.to_date("%F")
     if head == "Decimal":
         precision, scale = map(int, re.findall(r"\d+", options))
         return texts.cast(pl.Decimal(precision, scale) if precision <= 38 else pl.Float64)
+    if head == "UInt64" and (signed := texts.cast(pl.Int64, strict=False)).null_count() == texts.null_count():
+        return signed  # the type of every count, whose differences must not wrap around
     if head == "FixedString":
         return texts.str.strip_chars_end("\0")
-    return texts.cast(_TYPES[head]) if head in _TYPES else texts.str.to_date("%F")
+    return texts.cast(pl.Enum(order) if (order := _enum_order(type_)) else _TYPES.get(head, pl.String))
