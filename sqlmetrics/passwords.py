@@ -35,13 +35,19 @@ _PLACES = [
         rf"""( {_NAME} (?: \s+ (?=') | ["']\s*:\s* ) ) ( {_QUOTED} )""",  # PASSWORD 'x', and JSON
     ]
 ]
+# The other parts of a signed URL's query are no secrets that a driver could quote, but they say who signed it
+_QUERY = re.compile(
+    rf"""( \bhttps?://?[^\s?'"]*\? | \?(?=[^\s?'"]*\bsig(?:nature)?=) ) (?: (?![.,:)]+(?:\s|$)) {_IN_WORD} )+""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SECRET_OPTION = re.compile("pass|secret|token|key|sas")
 
 
 def masked(text: str, *given: object) -> str:
     """The text without what looks like a password, nor any part of one that `given` holds, which a driver may quote."""
     secrets = {spell(secret) for secret in passwords_in(*given) for spell in (str, unquote, unquote_plus)}
     text = _without(text, secrets)
-    for place in _PLACES:
+    for place in [*_PLACES, _QUERY]:
         text = place.sub(rf"\1{_MASK}", text)
     return _without(text, {part for secret in secrets for part in re.findall(r"[^\W_]+", secret)})
 
@@ -55,6 +61,8 @@ def passwords_in(*given: object) -> Iterator[str]:
             yield from passwords_in(*value)
         elif dataclasses.is_dataclass(value):
             yield from passwords_in(*(getattr(value, field.name, None) for field in dataclasses.fields(value)))
+            options = getattr(value, "storage_options", None) or {}
+            yield from (option for name, option in options.items() if _SECRET_OPTION.search(name))
 
 
 def _without(text: str, secrets: set[str]) -> str:

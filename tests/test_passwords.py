@@ -67,6 +67,8 @@ def test_a_password_that_is_a_sql_string(form):
         ('no file "password=abc". Check it.', 'no file "password=***". Check it.'),
         ("FROM 'https://files:8080/a.csv' WHERE mail = 'a@b'", None),
         ("pwd = '' AND home = 'own'", "pwd = *** AND home = 'own'"),
+        ("read https://files/a.csv?sig=a%2Fb&skoid=ann now", "read https://files/a.csv?*** now"),
+        ("FROM 'https://files/a.csv?Expires=1&Signature=a' AS t", "FROM 'https://files/a.csv?***' AS t"),
         ("C:/loans/a@b.csv", None),
         ('column "password" is text; password_resets = 2', None),
     ],

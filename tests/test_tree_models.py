@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -343,8 +344,16 @@ def test_empty_text_as_a_category_is_not_taken_for_missing(tmp_path):
     model = lightgbm().fit(rows, BAD)
     assert sm.shap(rows, model)["prediction"].to_numpy() == pytest.approx(own_output(model, rows), abs=1e-5)
     rows.to_csv(tmp_path / "rows.csv", index=False)
-    with pytest.raises(sm.Error, match="a CSV file cannot tell from a missing value"):
-        sm.shap(tmp_path / "rows.csv", model)
+    for source in (tmp_path / "rows.csv", tmp_path, tmp_path / "*"):
+        with pytest.raises(sm.Error, match="the source's format cannot tell from a missing value"):
+            sm.shap(source, model)
+    with pytest.raises(sm.Error, match="the background's format cannot tell"):
+        sm.shap(rows, model, background=tmp_path)
+    with zipfile.ZipFile(tmp_path / "rows.zip", "w") as archive:
+        archive.writestr("rows.parquet", rows.to_parquet())
+    assert sm.shap(tmp_path / "rows.zip", model)["prediction"].to_numpy() == pytest.approx(
+        own_output(model, rows), abs=1e-5
+    )
 
 
 def test_a_category_that_the_model_knows_in_two_paddings_is_not_guessed():

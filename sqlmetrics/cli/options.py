@@ -16,7 +16,7 @@ from sqlmetrics.files.options import File
 from sqlmetrics.rendering.expressions import Sql, sql
 from sqlmetrics.rendering.outcomes import outcome
 
-_FILE_OPTIONS = [field for field in dataclasses.fields(File) if field.name != "path"]
+_FILE_OPTIONS = [field for field in dataclasses.fields(File) if "help" in field.metadata]
 _REPEAT = " Repeat for several."
 # The placeholder and further help of each kind that may be repeated, and then the other kinds' placeholders
 _SEVERAL = {

@@ -21,7 +21,7 @@ from sqlmetrics.engines.base import Engine
 from sqlmetrics.engines.duckdb import DuckDB
 from sqlmetrics.errors import Error, needs_extra
 from sqlmetrics.files.suffixes import format_of
-from sqlmetrics.presenting.writers import WRITERS, as_table, protect_inputs, replacing
+from sqlmetrics.presenting.writers import WRITERS, as_table, protect_inputs, refuse_url, replacing
 from sqlmetrics.table_macros.installing import install, script
 
 
@@ -98,6 +98,7 @@ def _form(metric: Metric, given: Mapping[str, Any]) -> str:
 
 
 def _check_folder(output: Path) -> None:
+    refuse_url(output)
     if not output.parent.is_dir():
         raise Error(f'cannot write "{output}": there is no folder "{output.parent}".')
 

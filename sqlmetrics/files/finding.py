@@ -1,15 +1,12 @@
 """The files that a path, glob or folder stands for."""
 
-import glob
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from sqlmetrics.errors import Error
+from sqlmetrics.files.disk import DISK, UNCOMMITTED, Disk
 from sqlmetrics.files.lakehouse import refuse_parts_of_tables
 from sqlmetrics.files.suffixes import compression_of, format_of, is_companion, why_unreadable
-
-_UNCOMMITTED = "_temporary"  # where Spark and Hadoop keep the output of attempts that have not finished
 
 
 def looks_like_file(text: str) -> bool:
@@ -23,15 +20,15 @@ def looks_like_file(text: str) -> bool:
 
 def data_files(root: Path) -> list[Path]:
     """Every file that could hold the source's rows."""
-    return sorted(_search(root))
+    return sorted(_search(root, DISK))
 
 
-def files_to_read(root: Path) -> list[Path]:
+def files_to_read(root: Path, disk: Disk) -> list[Path]:
     """`data_files`, or an error if there are none, or if it is in doubt whether one of them belongs."""
-    folders = _search(root)
+    folders = _search(root, disk)
     if not (paths := sorted(folders)):
-        raise Error(f"{root} holds no data files." if root.exists() else f"No such file: {root}")
-    refuse_parts_of_tables(paths)
+        raise Error(f"{root} holds no data files." if disk.is_dir(root) else f"No such file: {root}")
+    refuse_parts_of_tables(paths, disk)
     for path in paths:
         if reason := why_unreadable(path):
             raise Error(f"{path} cannot be read: it is {reason}.{_or_choose(paths)}")
@@ -58,34 +55,22 @@ def _or_choose(paths: list[Path]) -> str:
     return f" Or choose the other files with a pattern such as *{known.suffix}." if known else ""
 
 
-def _search(root: Path) -> dict[Path, Path | None]:
+def _search(root: Path, disk: Disk) -> dict[Path, Path | None]:
     """Each file, with the folder that brought it in unless it was named. An existing name is never a pattern."""
-    if root.exists():
-        return dict.fromkeys(_below(root), root) if root.is_dir() else {root: None}
+
+    def below(folder: Path) -> dict[Path, Path | None]:
+        return {path: folder for path in disk.below(folder) if not is_companion(path)}
+
+    if disk.is_file(root):
+        return {root: None}
+    if disk.is_dir(root):
+        return below(root)
     found: dict[Path, Path | None] = {}
-    for match in map(Path, glob.glob(str(root), recursive=True)):
-        if _UNCOMMITTED in match.parts and _UNCOMMITTED not in root.parts:
+    for match in disk.matches(root):
+        if UNCOMMITTED in match.parts and UNCOMMITTED not in root.parts:
             continue
-        if match.is_dir():
-            found = dict.fromkeys(_below(match), match) | found
+        if disk.is_dir(match):
+            found = below(match) | found
         elif not is_companion(match) or (match.suffix == root.suffix != "" and not match.name.startswith("~$")):
             found[match] = None
     return found
-
-
-def _below(top: Path) -> Iterator[Path]:
-    """Links to folders elsewhere are followed, each once. A folder that cannot be listed is an error."""
-
-    def fail(error: OSError) -> None:
-        raise error
-
-    trees = [top.resolve()]
-    for folder, folders, names in os.walk(top, onerror=fail, followlinks=True):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != _UNCOMMITTED)
-        for link in filter(Path.is_symlink, [Path(folder, name) for name in folders]):
-            target = link.resolve()
-            if any(target.is_relative_to(tree) or tree.is_relative_to(target) for tree in trees):
-                folders.remove(link.name)
-            else:
-                trees.append(target)
-        yield from (Path(folder, name) for name in names if not is_companion(Path(name)))

@@ -1,8 +1,8 @@
 """Tables that are more than their files: a log says which of the files, and which of their rows, are current."""
 
 import contextlib
-import glob
 import gzip
+import itertools
 import json
 import re
 from collections.abc import Iterable
@@ -12,7 +12,11 @@ from typing import Any
 import polars as pl
 
 from sqlmetrics.errors import Error, needs_extra
-from sqlmetrics.files.scan import literals
+from sqlmetrics.files.converted import Lazy, Original
+from sqlmetrics.files.disk import DISK, Disk
+from sqlmetrics.files.remote import Remote
+from sqlmetrics.files.scan import for_each, literal, literals
+from sqlmetrics.files.stores import Bucket, Connection
 from sqlmetrics.files.suffixes import format_of
 
 DELTA, ICEBERG, _STREAM = "Delta", "Iceberg", "Spark streaming"
@@ -35,33 +39,71 @@ _STRING_IN_SQL = re.compile(r"'((?:[^']|'')*)'")
 _CANNOT = "sqlmetrics cannot read from its files. Query it on its own engine (con=), or export its rows as Parquet."
 
 
-def table_format(path: Path) -> str | None:
+def table_format(path: Path, disk: Disk) -> str | None:
     """The format of the table whose own folder this is. An Iceberg table also goes by one of its metadata files."""
-    if _METADATA.fullmatch(path.name) and path.is_file():
-        return ICEBERG
-    return next((form for form, sign in _SIGNS.items() if glob.glob(sign, root_dir=path)), None)
+    if disk.is_file(path):
+        return ICEBERG if _METADATA.fullmatch(path.name) else None
+    return _signed(path, disk)
 
 
-def scan_table(path: Path, form: str) -> pl.LazyFrame:
-    """The table's current rows. Every use of the frame sees the same version."""
+def _signed(folder: Path, disk: Disk) -> str | None:
+    shown = for_each(lambda sign: any(disk.within(folder, sign)), list(_SIGNS.values()), disk.workers)
+    return next(itertools.compress(_SIGNS, shown), None)
+
+
+def scan_table(path: Path, form: str, disk: Disk) -> Original:
+    """The table's current rows. Every use of it sees the same version."""
+    if form not in (DELTA, ICEBERG):
+        raise Error(f"{path} is a {form} table, which {_CANNOT}")
+    path = _current_metadata(path, disk) if form == ICEBERG else path
+    if isinstance(disk, Remote):
+        return _scan_remote(path, form, disk)
+    return _scan_delta(path.resolve(), None) if form == DELTA else _scan_iceberg(str(path.resolve()), None)
+
+
+def _scan_delta(folder: Path | str, options: dict[str, str] | None) -> Original:
+    with needs_extra("delta"):
+        import deltalake
+    return Lazy(pl.scan_delta(deltalake.DeltaTable(folder, storage_options=options)))
+
+
+def _scan_iceberg(table: Any, options: dict[str, str] | None) -> Original:
+    with needs_extra("iceberg"):
+        import pyiceberg  # noqa: F401
+    return Lazy(pl.scan_iceberg(table, storage_options=options))
+
+
+def _scan_remote(path: Path, form: str, remote: Remote) -> Original:
+    store, url = remote.store, remote.store.url(remote.key(path))
+    if isinstance(store, Connection):
+        return store.scan(f"{form.lower()}_scan({literal(url)})")
+    assert isinstance(store, Bucket), "a web server has no folders, and so no tables"
     if form == DELTA:
-        with needs_extra("delta"):
-            import deltalake
-        return pl.scan_delta(deltalake.DeltaTable(path.resolve()))
-    if form == ICEBERG:
-        with needs_extra("iceberg"):
-            import pyiceberg  # noqa: F401
-        return pl.scan_iceberg(str(_current_metadata(path).resolve()))
-    raise Error(f"{path} is a {form} table, which {_CANNOT}")
+        return _scan_delta(url, {"allow_http": "true"} | store.with_credentials)
+    with needs_extra("iceberg"):
+        from pyiceberg.catalog.noop import NoopCatalog
+        from pyiceberg.io.pyarrow import PyArrowFile, PyArrowFileIO
+        from pyiceberg.serializers import FromInputFile
+        from pyiceberg.table import StaticTable
+
+    class Manifests(PyArrowFileIO):  # type: ignore[misc]
+        """PyIceberg's own client has other names for the options, and would look for credentials by other rules."""
+
+        def new_input(self, location: str) -> PyArrowFile:
+            return super().new_input(str(remote.on_disk(remote.path_of(location))))
+
+    files = Manifests()
+    table = StaticTable(("", url), FromInputFile.table_metadata(files.new_input(url)), url, files, NoopCatalog(""))
+    return _scan_iceberg(table, store.options or None)
 
 
-def refuse_parts_of_tables(paths: Iterable[Path]) -> None:
+def refuse_parts_of_tables(paths: Iterable[Path], disk: Disk) -> None:
     """Such files may be superseded, uncommitted or partly deleted."""
     above: dict[Path, list[tuple[Path, str]]] = {}
 
     def tables(folder: Path) -> list[tuple[Path, str]]:
         if folder not in above:
-            form = table_format(folder)
+            form = _signed(folder, disk)
             above[folder] = ([(folder, form)] if form else []) + (tables(folder.parent) if folder.name else [])
         return above[folder]
 
@@ -85,7 +127,7 @@ def refuse_parts_in_sql(sql: str) -> None:
         if format_of(Path(text)) == "Parquet":
             with contextlib.suppress(OSError, RuntimeError, ValueError):  # not a path at all
                 pattern = Path(text.replace("''", "'")).expanduser()
-                refuse_parts_of_tables(map(Path, glob.glob(str(pattern), recursive=True)))
+                refuse_parts_of_tables(DISK.matches(pattern), DISK)
 
 
 def guard_in_sql(paths: Iterable[str], prefix: str) -> str:
@@ -112,28 +154,28 @@ def _is_log(inside: Path) -> bool:
     return inside.parts[0] in {sign.split("/")[0] for sign in _SIGNS.values()}
 
 
-def _current_metadata(path: Path) -> Path:
+def _current_metadata(path: Path, disk: Disk) -> Path:
     """Of a folder, the metadata file with the highest number, unless the numbers do not settle which is current."""
     current = path
-    if path.is_dir():
+    if not disk.is_file(path):
         versions: dict[int, list[Path]] = {}
-        for file in sorted((path / "metadata").iterdir()):
-            if (match := _METADATA.fullmatch(file.name)) and not file.name.startswith("."):
+        for file in sorted(disk.within(path, "metadata/*")):
+            if match := _METADATA.fullmatch(file.name):
                 versions.setdefault(int(match[1] or -1), []).append(file)
         current, *rivals = versions[max(versions)]
         # Numbers repeat after a failed commit, which is harmless below the top, and after a table is made anew
         repeated = [file for files in versions.values() if len(files) > 1 for file in files]
-        table = _metadata(current).get("table-uuid")
-        if rivals := rivals or [file for file in repeated if _metadata(file).get("table-uuid") != table]:
+        table = _metadata(disk.on_disk(current)).get("table-uuid")
+        if rivals := rivals or [file for file in repeated if _metadata(disk.on_disk(file)).get("table-uuid") != table]:
             raise Error(
                 f"The Iceberg table {path} does not show whether {current.name} or {rivals[-1].name} is current. "
                 "Give the path of the metadata file that its catalog names."
             )
-    location = str(_metadata(current)["location"])
-    if not Path(re.sub(r"^file:(//)?(/(?=\w:))?", "", location)).is_dir():
+    location = str(_metadata(disk.on_disk(current))["location"])
+    if not disk.has_location(location):
         raise Error(
             f"The Iceberg table {path} was written at {location}, and its metadata names its files there. "
-            "Read it there with polars.scan_iceberg, and pass the frame."
+            "Give that as the source."
         )
     return current
 

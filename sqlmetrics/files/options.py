@@ -1,11 +1,13 @@
 """A file and the options that settle how it is read. Imports nothing heavy."""
 
 import os
+import re
 import shlex
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
 
 from sqlmetrics.errors import Error
+from sqlmetrics.passwords import masked
 
 _NAMED: dict[str | None, str] = {"\\t": "\t", "tab": "\t", "space": " "}
 _CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"), "totals": ("drop", "keep")}
@@ -13,7 +15,7 @@ _CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"), "totals"
 
 @dataclass(frozen=True)
 class File:
-    """A path, glob or folder, with options for what cannot be told from the file itself."""
+    """A path, glob, folder or URL, with options for what cannot be told from the file itself."""
 
     path: str | os.PathLike[str]
     _: KW_ONLY
@@ -28,6 +30,12 @@ class File:
     totals: str | None = field(default=None, metadata={"help": "What to do with rows labelled Total: drop or keep."})
     missing: Sequence[str] = field(default=(), metadata={"help": "Further text that marks a missing value."})
     text: Sequence[str] = field(default=(), metadata={"help": "Column to keep as text, whatever it looks like."})
+    # A store's endpoint and keys. Without a help text it has no flag, which would show them in the list of processes.
+    storage_options: Mapping[str, str] | None = field(default=None, repr=False, hash=False)
+
+    def __repr__(self) -> str:
+        options = "".join(f", {f.name}={getattr(self, f.name)!r}" for f in fields(self)[1:] if f.repr)
+        return f"File(path={masked(repr(self.path), self.path)}{options})"
 
     def __post_init__(self) -> None:
         for name in ("missing", "text"):
@@ -42,6 +50,23 @@ class File:
             raise Error(f"delimiter must be one character, not a quote or a line end; got {self.delimiter!r}.")
         if self.header_row is not None and self.header_row < 0:
             raise Error(f"header_row counts from 1, or is 0 for none; got {self.header_row}.")
+        if self.storage_options is not None:
+            if not isinstance(self.storage_options, Mapping):
+                raise Error('storage_options must be a dict, such as {"aws_region": "eu-west-1"}.')
+            if self.storage_options and not url_of(self.path):
+                raise Error(f"storage_options is for a URL such as s3://bucket/loans.parquet, not for {self.path}.")
+            stated = {
+                name.lower(): str(value).lower() if isinstance(value, bool) else str(value)
+                for name, value in self.storage_options.items()
+                if value is not None
+            }
+            object.__setattr__(self, "storage_options", stated)
+
+
+def url_of(path: str | os.PathLike[str]) -> str | None:
+    """The URL, if it is one. A `Path` has lost one of its slashes."""
+    found = re.match(r"([a-zA-Z][\w+]+)://?(.*)", os.fspath(path), re.DOTALL)
+    return found and f"{found[1].lower()}://{found[2]}"
 
 
 def spelled(option: str, value: str | int | list[str]) -> str:

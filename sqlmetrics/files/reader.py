@@ -1,4 +1,4 @@
-"""The way in: from a path, glob or folder to the reader of its format."""
+"""The way in: from a path, glob, folder or URL to the reader of its format."""
 
 import bz2
 import glob
@@ -8,55 +8,84 @@ import lzma
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 
 from sqlmetrics.errors import Error
 from sqlmetrics.files.converted import Converted, Lazy, Original
 from sqlmetrics.files.delimited import Delimited
+from sqlmetrics.files.disk import DISK, Disk
 from sqlmetrics.files.excel import Sheet
 from sqlmetrics.files.finding import files_to_read
 from sqlmetrics.files.json_rows import JsonRows
 from sqlmetrics.files.lakehouse import scan_table, table_format
-from sqlmetrics.files.options import File
+from sqlmetrics.files.options import File, url_of
 from sqlmetrics.files.parquet import ParquetFiles
-from sqlmetrics.files.scan import Workspace, quoted, reading
+from sqlmetrics.files.remote import Remote
+from sqlmetrics.files.scan import Scan, Workspace, for_each, quoted, reading
 from sqlmetrics.files.statistical import Statistical
 from sqlmetrics.files.suffixes import compression_of, format_of, is_companion, why_unreadable
 from sqlmetrics.files.table import Part, TextTable
 
 _TEXT: dict[str, Callable[[Path, File, Workspace], Part]] = {"CSV": Delimited, "JSON": JsonRows, "Excel": Sheet}
 _UNPACK: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+Opened: TypeAlias = ParquetFiles | TextTable | Converted
 
 
-def open_file(file: File, workspace: Workspace) -> ParquetFiles | TextTable | Converted:
+def open_file(file: File, workspace: Workspace) -> "Opened | _FromUrl":
     """Find the files and read their headers."""
-    root = Path(file.path).expanduser()
+    if url_of(file.path):
+        return _FromUrl(file, workspace)
+    return _open(Path(file.path).expanduser(), DISK, file, workspace)
+
+
+class _FromUrl:
+    def __init__(self, file: File, workspace: Workspace) -> None:
+        self._remote = Remote(file, workspace)
+        with self._remote.naming_urls():
+            self._table = _open(self._remote.root, self._remote, file, workspace)
+        self.columns = self._table.columns
+
+    def read(self, columns: Sequence[str], **options: Any) -> Scan:
+        with self._remote.naming_urls():
+            return self._table.read(columns, **options)
+
+
+def _open(root: Path, disk: Disk, file: File, workspace: Workspace) -> Opened:
     with reading(root):
-        if table := table_format(root):
-            name = quoted((root if root.is_dir() else root.resolve().parent.parent).resolve().name)
-            return Converted([root], f"{table} table", lambda _: Lazy(scan_table(root, table)), file, workspace, name)
-        found = files_to_read(root)
-        paths = [_unpacked(path, workspace) for path in found]
+        if table := table_format(root, disk):
+            name = quoted((root.resolve().parent.parent if disk.is_file(root) else root).resolve().name)
+            return Converted([root], f"{table} table", lambda _: scan_table(root, table, disk), file, workspace, name)
+        found = files_to_read(root, disk)
+        name = quoted(found[0].name.split(".")[0])
+        fixed = len(list(itertools.takewhile(lambda part: not set(part) & set("*?["), root.parts)))
+        keys = [part.split("=")[0] for part in found[0].parent.parts[max(fixed - 1, 0) :] if "=" in part]
+        _one_format(root, [path for path in found if format_of(path) != "zip"], found)  # before any is fetched
+        is_parquet = all(format_of(path) == "Parquet" and not compression_of(path) for path in found)
+        if is_parquet and isinstance(disk, Remote) and disk.gives_parts():
+            return Converted(found, "Parquet file", disk.parquet, file, workspace, name, keys, disk.workers)
+        paths = [_unpacked(path, workspace) for path in for_each(disk.on_disk, found, disk.workers)]
         if hollow := [path for path, content in zip(found, paths, strict=True) if not content.stat().st_size]:
             raise Error(f"{hollow[0]} is empty.")
-        form, *others = sorted({format_of(path) or "CSV" for path in paths})
-        if others:
-            raise Error(
-                f"{root} holds files of several formats ({', '.join([form, *others])}). "
-                f"Choose one with a pattern such as *{found[0].suffix}."
-            )
-        name = quoted(found[0].name.split(".")[0])
+        form = _one_format(root, paths, found)
         if form in _TEXT:
             return TextTable([_TEXT[form](path, file, workspace) for path in paths], file, workspace, name, found)
         if form != "Parquet":
             return Converted(paths, f"{form} file", lambda path: _original(path, form, file), file, workspace, name)
-        fixed = len(list(itertools.takewhile(lambda part: not set(part) & set("*?["), root.parts)))
-        keys = [part.split("=")[0] for part in paths[0].parent.parts[max(fixed - 1, 0) :] if "=" in part]
         return ParquetFiles(paths, file, workspace, *((keys,) if paths == found else ((), name)))
+
+
+def _one_format(root: Path, paths: list[Path], found: list[Path]) -> str:
+    forms = sorted({format_of(path) or "CSV" for path in paths})
+    if len(forms) > 1:
+        raise Error(
+            f"{root} holds files of several formats ({', '.join(forms)}). "
+            f"Choose one with a pattern such as *{found[0].suffix}."
+        )
+    return "".join(forms)
 
 
 def _original(path: Path, form: str, file: File) -> Original:

@@ -5,17 +5,20 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import duckdb
 import polars as pl
 
 from sqlmetrics.errors import Error
 
+Item = TypeVar("Item")
+T = TypeVar("T")
 _UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
@@ -42,6 +45,7 @@ class Scan:
     empty: Collection[str] = ()  # columns without a value, which match any type
     nominal: Collection[str] = ()  # columns that are declared to be categories
     copied: Sequence[str] = ()  # columns that the relation also has under their names in upper case
+    keeps_empty_text: bool = True  # else empty text and a missing value are the same cell
 
 
 def declared(scan: Scan, schema: Mapping[str, Any]) -> Scan:
@@ -95,6 +99,14 @@ def positions(wanted: Iterable[str], names: Sequence[str], source: object) -> li
             raise Error(f"{source} has {len(matches)} columns named {name!r}. Rename all but one.")
         found += matches
     return found
+
+
+def for_each(work: Callable[[Item], T], items: Sequence[Item], workers: int) -> list[T]:
+    """Several at once, where most of the time goes in waiting."""
+    if min(workers, len(items)) <= 1:
+        return list(map(work, items))
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(work, items))
 
 
 @contextmanager

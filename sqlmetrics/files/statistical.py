@@ -98,6 +98,8 @@ READERS = {
 class Statistical:
     """One file. A column is loaded when it is first asked for."""
 
+    keeps_empty_text = False
+
     def __init__(self, path: Path, form: str, encoding: str | None) -> None:
         with needs_extra("sas"):
             import pyreadstat

@@ -95,7 +95,7 @@ class TextTable:
 
     def _verbatim(self, names: dict[str, str]) -> Scan:
         query = _select(names, {}, self._cells(names, verbatim=True, drop_blank=True))
-        return Scan(self._workspace.stage(query), self._shown(query))
+        return Scan(self._workspace.stage(query), self._shown(query), keeps_empty_text=False)
 
     def _typed(
         self, names: dict[str, str], as_category: Collection[str], carried: Collection[str], like: Mapping[str, str]
@@ -130,7 +130,7 @@ class TextTable:
         converts = any(value != cell for cell, value in values.items())
         values |= {cell: cells.bare(cell, type_.type) for cell, type_ in plain.items()}
         relation = self._workspace.stage(query) if converts else f"({query})"
-        return Scan(relation, self._shown(_select(names, values, rows)), empty=empty)
+        return Scan(relation, self._shown(_select(names, values, rows)), empty=empty, keeps_empty_text=False)
 
     def _stage(
         self, names: dict[str, str], plain: dict[str, Plain], doubles: set[str]

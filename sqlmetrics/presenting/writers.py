@@ -15,7 +15,7 @@ import polars as pl
 from sqlmetrics.engines.duckdb import DuckDB
 from sqlmetrics.errors import Error
 from sqlmetrics.files.finding import data_files
-from sqlmetrics.files.options import File
+from sqlmetrics.files.options import File, url_of
 from sqlmetrics.presenting.spreadsheet import write_xlsx
 from sqlmetrics.rendering.expressions import Sql
 
@@ -59,9 +59,15 @@ def _texts(values: Iterable[object]) -> Iterator[str]:
             yield value.sql if isinstance(value, Sql) else value
 
 
+def refuse_url(output: Path) -> None:
+    if url := url_of(output):
+        raise Error(f'cannot write "{url}": an output is a file on this machine. Write it here, and then upload it.')
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` only if the writing succeeds."""
+    refuse_url(path)
     try:
         with tempfile.TemporaryDirectory(prefix=".sqlmetrics-", dir=path.parent) as folder:
             draft = Path(folder) / path.name

@@ -31,6 +31,7 @@ class Relation(str):
     orders: Mapping[str, Sequence[str]] = {}  # the values of an Enum or an ordered Categorical
     zones: Mapping[str, str] = {}  # a timestamp's own time zone
     copied: Sequence[str] = ()  # columns that it also has under their names in upper case
+    keeps_empty_text: bool = True  # apart from a missing value
     volatile: bool = False  # two reads could give different rows
     rows: Sequence[Mapping[str, str | None]] | None = None  # a stored table's cells, as text
 

@@ -81,8 +81,8 @@ def _described(value: Any) -> str:
     if isinstance(value, Sql):
         return value.sql
     if isinstance(value, File):
-        options = [f"{f.name}: {_described(option)}" for f in fields(value)[1:] if (option := getattr(value, f.name))]
-        return ", ".join([os.fspath(value.path), *options])
+        shown = {f.name: getattr(value, f.name) for f in fields(value)[1:] if f.repr}
+        return ", ".join([os.fspath(value.path), *(f"{name}: {_described(v)}" for name, v in shown.items() if v)])
     if isinstance(value, Mapping):
         return "; ".join(f"{name}: {_described(item)}" for name, item in value.items())
     if isinstance(value, list | tuple | set | range):

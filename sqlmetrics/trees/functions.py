@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sqlmetrics.errors import Error
-from sqlmetrics.files.options import File
 from sqlmetrics.rendering.column_names import name_of
 from sqlmetrics.rendering.expressions import Sql
 
@@ -117,15 +115,11 @@ class _Trees:
 
 def _check_empty_text_is_kept(call: Call) -> None:
     """In most files, empty text and a missing value are the same cell."""
-    from sqlmetrics.files.suffixes import format_of
-
     for role in call.tables:
-        source = call.values[role]
-        path = source.path if isinstance(source, File) else source
-        if isinstance(path, str | os.PathLike) and (form := format_of(Path(path))) not in (None, "Parquet", "Arrow"):
+        if not call.relations[role].keeps_empty_text:
             raise Error(
-                f"the model knows empty text as a category, which a {form} file cannot tell from a missing value. "
-                f"Give the {role} as a frame or as Parquet."
+                f"the model knows empty text as a category, which the {role}'s format cannot tell from a missing "
+                f"value. Give the {role} as a frame or as Parquet."
             )
 
 
