@@ -1,12 +1,26 @@
-{# ClickHouse departs from standard SQL unless it is told otherwise, so each query carries its `settings`. #}
+{# ClickHouse departs from standard SQL unless it is told otherwise, so each query carries its `settings`.
+
+   throwIf() takes only a constant message, so `fail` is a cast that quotes the text. A cast of Nullable text would
+   give NULL and no error. DATE holds only the years 1970 to 2149, and wraps around outside them. #}
 {% macro clickhouse__dialect() %}
+    {% set text_date -%}
+        if(toString(toDate32OrNull({0})) = {0}, toDate32OrNull({0}), toDate32(toUInt8(assumeNotNull(
+            'sqlmetrics: "' || {0} || '" is no date that ClickHouse can hold. Correct it, or filter it out.'))))
+    {%- endset %}
+    {% set trimmed -%}
+        trimBoth(translateUTF8(normalizeUTF8NFC({0}), '\xc2\xa0\xe2\x80\xaf\xe3\x80\x80', '   '), ' \t\r\n')
+    {%- endset %}
+    {% set seconds -%}
+        (toFloat64(toDateTime64({0}, 6, 'UTC'))
+            + if(match(toTypeName({0}), 'DateTime[^/A-Z]*$'), timeZoneOffset(toDateTime64({0}, 6)), 0))
+    {%- endset %}
     {{ return({
         'settings': [
             'prefer_column_name_to_alias = 1',
             'join_use_nulls = 1',
             'cast_keep_nullable = 1',
-            'aggregate_functions_null_for_empty = 0',
-            'least_greatest_legacy_null_behavior = 1',
+            'aggregate_functions_null_for_empty = 1',
+            'enable_extended_results_for_datetime_functions = 1',
             "short_circuit_function_evaluation = 'force_enable'",
             'joined_subquery_requires_alias = 0',
             'use_variant_as_common_type = 0',
@@ -14,32 +28,38 @@
             'max_ast_elements = 5000000',
             'max_expanded_ast_elements = 50000000',
         ],
-        'has_values': false,
+        'has_values': false, 'dates_itself': true,
         'quote': '`', 'name_escapes': [['\\', '\\\\'], ['`', '\\`']], 'escapes': [['\\', '\\\\'], ["'", "\\'"]],
-        'double': 'CAST({0} AS Nullable(Float64))',
-        'float32': 'CAST({0} AS Nullable(Float32))',
-        'text': 'CAST({0} AS Nullable(String))',
+        'nullable': 'toNullable({0})',
+        'first_value': 'first_value(toNullable({0})) RESPECT NULLS',
+        'lower': 'lowerUTF8({0})',
+        'trimmed': trimmed,
         'decimal_text': 'toDecimalString({0}, {1})',
         'strip': "replaceRegexpOne({0}, '{1}$', '')",
-        'infinity': 'inf',
+        'infinity': "CAST('inf' AS DOUBLE)",
         'is_nan': 'isNaN({0})',
         'not_nan': 'if(isNaN({0}), NULL, {0})',
         'try_number': 'toFloat64OrNull({0})',
         'label_number': 'toFloat64OrNull(toString({0}))',
-        'fail': 'toInt32(assumeNotNull({0}))',
-        'week': 'toMonday({0})',
-        'local_date': 'toDate({0}, {1})',
-        'seconds': "toFloat64(toDateTime64({0}, 6, 'UTC'))",
+        'is_numeric': "match(toTypeName({0}), '^(\\\\w+[(])*(U?Int[0-9]|B?Float|Decimal)')",
+        'fail': 'toUInt8(assumeNotNull({0}))',
+        'date': 'CAST({0} AS Date32)',
+        'date_literal': 'toDate32({0})',
+        'text_date': text_date,
+        'period': "CAST(date_trunc('{1}', toDateTime64({0}, 0, 'UTC')) AS Date32)",
+        'week': 'toMonday(toDate32({0}))',
+        'later': '(toDate32({0}) + INTERVAL ({1}) {2})',
+        'local_date': 'toDate32({0}, {1})',
+        'wall_clock': "toDateTime64(toString({0}, {1}), 6, 'UTC')",
+        'seconds': seconds,
         'time_text': "toString(toDateTime64(floor({0}), 0, 'UTC'))",
         'array_of': 'arrayMap(e -> e.2, arraySort(groupArrayIf(({1}, {0}), coalesce({2}, false))))',
         'element': 'arrayElementOrNull({0}, toInt64({1}))',
         'text_element': 'arrayElementOrNull({0}, toInt64({1}))',
-        'position': 'toInt64(nullif(indexOf({0}, {1}), 0))',
-        'edges_below': 'toInt64(arrayCount(e -> coalesce(e <= {1}, false), {0}))',
-        'series': '(SELECT toInt64(number + 1) AS i FROM numbers({0}))',
-        'any_number': 'toFloat64(toString({0}))',
-        'shortest': 'toFloat64(toString(toFloat32({0})))',
-        'count_to': 'ARRAY JOIN range(toInt64(coalesce({0}, 0) + 1)) AS i',
+        'position': 'toInt32(nullif(indexOf({0}, {1}), 0))',
+        'edges_below': 'toInt32(arrayCount(e -> coalesce(e <= {1}, false), {0}))',
+        'series': '(SELECT toInt32(number + 1) AS i FROM numbers({0}))',
+        'count_to': 'ARRAY JOIN range(toInt32(coalesce({0}, 0) + 1)) AS i',
         'nth_lowest': 'arraySort([{0}])[{1}]',
     }) }}
 {% endmacro %}

@@ -16,12 +16,15 @@
      unnests_structs  so can UNNEST of an array of structs. With neither, a table is written as a UNION ALL of its rows
      counts_passes    a long chain of steps must be analysed in parts, see apart()
      rounds_float_text   a float cast to text loses digits
+     dates_itself     a cast to `date` reads an instant in its column's own time zone
      settings         what a query's closing SETTINGS clause lists
    Text
      quote, escapes, name_escapes, folds_upper   see quote() and literal()
      type_names       the engine's names of types that mean something else here than in type_named()
    Every other entry spells a construct for spell(), with {0}, {1}, {2} as its arguments. The less obvious:
      fail             raises the text {0}, and has the type INTEGER
+     nullable         a value in a type that can hold NULL
+     text_date        the date that text such as 2025-12-31 names. A day that does not exist is an error
      whole_sum        the sum over the window {1} of doubles that are whole numbers
      few_rows         wraps a small query that the planner would take for large, and so put on a join's wrong side
      small            a hint that these tables of a join have only a row or so for each group or feature
@@ -100,6 +103,13 @@
         'wall_clock': '({0} AT TIME ZONE {1})',
         'rounds_float_text': false,
         'settings': [],
+        'dates_itself': false,
+        'nullable': '{0}',
+        'first_value': 'first_value({0})',
+        'lower': 'lower({0})',
+        'date': 'CAST({0} AS DATE)',
+        'date_literal': 'DATE {0}',
+        'text_date': 'CAST({0} AS DATE)',
     }) }}
 {% endmacro %}
 

@@ -42,5 +42,6 @@
     {%- set of_year = of_era - (365 * year + year // 4 - year // 100) -%}
     {%- set month = (5 * of_year + 2) // 153 -%}
     {%- set day = of_year - (153 * month + 2) // 5 + 1 -%}
-    DATE '{{ '%04d-%02d-%02d' | format(era * 400 + year + month // 10, (month + 2) % 12 + 1, day) }}'
+    {%- set text = '%04d-%02d-%02d' | format(era * 400 + year + month // 10, (month + 2) % 12 + 1, day) -%}
+    {{ sqlmetrics.spell('date_literal', sqlmetrics.literal(text)) }}
 {%- endmacro %}

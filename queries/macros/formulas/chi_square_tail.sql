@@ -10,8 +10,8 @@
 {% set divisor %}2 * i + {{ odd }}{% endset %}
 -- Chi-square's tail is a finite sum, with a row here for each term
 {{ name }}_terms AS {{ sqlmetrics.engine().fenced }}(
-    SELECT *, sqrt(abs({{ statistic }})) AS root
-    FROM {{ table }}
+    SELECT t.*, i, sqrt(abs({{ statistic }})) AS root
+    FROM {{ table }} AS t
     {{ sqlmetrics.spell('count_to', last_term) }}
 ),
 -- The log of each term, from the one before

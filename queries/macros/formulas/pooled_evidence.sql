@@ -37,10 +37,10 @@
 ),
 -- Each bin beside every bin i of its band
 {{ name }}_partners AS (
-    SELECT *,
+    SELECT l.*, i,
         max(CASE WHEN slot = i THEN z END) {{ partner }} AS other_z,
         max(CASE WHEN slot = i THEN loading END) {{ partner }} AS other_loading
-    FROM {{ name }}_loadings
+    FROM {{ name }}_loadings AS l
     {{ sqlmetrics.spell('count_to', 'slots') }}
 ),
 -- The covariance m of each two bins' evidence

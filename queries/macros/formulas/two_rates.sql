@@ -62,11 +62,11 @@
 ),
 -- For the exact test, a row for each count that the cell could have, with the log of its chance over that of none
 {{ name }}_logs AS (
-    SELECT *,
+    SELECT r.*, i,
         sum(CASE WHEN i = 0 THEN 0
             ELSE ln((fewer - i + 1) * (rarer - i + 1) / (i * (everyone - fewer - rarer + i)))
         END) {{ sqlmetrics.over(keys, 'i') }} AS term_log
-    FROM {{ name }}_ratios
+    FROM {{ name }}_ratios AS r
     {{ sqlmetrics.spell('count_to', last_term) }}
 ),
 -- The same for the count that it has

@@ -49,7 +49,7 @@
 {# The same argument as SQL. #}
 {% macro given_date(name, text) -%}
     {%- do sqlmetrics.read_date(name, text) -%}
-    DATE {{ sqlmetrics.literal(text) }}
+    {{ sqlmetrics.spell('date_literal', sqlmetrics.literal(text)) }}
 {%- endmacro %}
 
 

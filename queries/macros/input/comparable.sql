@@ -125,7 +125,7 @@
     {%- elif family == 'date' -%}
         {{ sqlmetrics.comparable_time(value, column, own, other_type) }}
     {%- elif family is not none -%}
-        lower({{ sqlmetrics.word(sqlmetrics.text(value)) }})
+        {{ sqlmetrics.lower(sqlmetrics.word(sqlmetrics.text(value))) }}
     {%- elif type is none and sqlmetrics.engine().rounds_float_text and not sqlmetrics.is_unbuilt(own.source) -%}
         {{ sqlmetrics.refuse('the type of "' ~ sqlmetrics.column_name(column)
             ~ '" cannot be looked up. Give it in types.') }}
@@ -138,7 +138,7 @@
 {# Text in which 5.0 is 5, true is 1, a midnight is its date and NaN is missing. #}
 {% macro plain_text(value, type) -%}
     {%- set text %}lower(trim({{ sqlmetrics.text(value) }})){% endset -%}
-    {%- set word %}lower({{ sqlmetrics.word(sqlmetrics.text(value)) }}){% endset -%}
+    {%- set word = sqlmetrics.lower(sqlmetrics.word(sqlmetrics.text(value))) -%}
     {%- set number = sqlmetrics.spell('try_number', text) -%}
     {%- set time = sqlmetrics.date_text(sqlmetrics.spell('seconds', value)) -%}
     {%- if type in ['float', 'float32'] and sqlmetrics.engine().rounds_float_text -%}

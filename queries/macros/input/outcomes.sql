@@ -97,6 +97,7 @@ END
     {%- set failed = sqlmetrics.fail(no_date) -%}
     {%- if type == 'text' or (type is none and sqlmetrics.engine().reflects_types) -%}
         {%- set instant %}TRY_CAST({{ value }} AS TIMESTAMPTZ){% endset -%}
+        {%- set day %}substr(trim({{ text }}), 1, 10){% endset -%}
         {%- set zone = sqlmetrics.zone_of(sample, column, time_zone) -%}
         CASE
                 {% if type is none %}
@@ -104,12 +105,12 @@ END
                 THEN {{ sqlmetrics.spell('local_date', instant, sqlmetrics.literal(zone)) }}
                 WHEN {{ sqlmetrics.spell('is_date', value) }} THEN TRY_CAST({{ value }} AS DATE)
                 {% endif %}
-                WHEN trim({{ text }}) LIKE '____-__-__%' THEN CAST(substr(trim({{ text }}), 1, 10) AS DATE)
+                WHEN trim({{ text }}) LIKE '____-__-__%' THEN {{ sqlmetrics.spell('text_date', day) }}
                 WHEN NOT {{ sqlmetrics.is_marker(sqlmetrics.folded(text)) }}
-                THEN CAST({{ sqlmetrics.text(failed) }} AS DATE)
+                THEN {{ sqlmetrics.date(sqlmetrics.text(failed)) }}
             END
     {%- elif type == 'empty' -%}
-        CAST(NULL AS DATE)
+        {{ sqlmetrics.date('NULL') }}
     {%- elif type not in [none, 'date', 'timestamp', 'zoned'] -%}
         {{ sqlmetrics.refuse('"' ~ sqlmetrics.column_name(column) ~ '" is ' ~ type ~ ', not a date. Cast it to one.') }}
     {%- else -%}

@@ -15,12 +15,14 @@
     {%- set local = sqlmetrics.spell('local_date', value, sqlmetrics.literal(zone)) -%}
     {%- if type == 'date' -%}
         {{ value }}
+    {%- elif type == 'zoned' and time_zone is none and sqlmetrics.engine().dates_itself -%}
+        {{ sqlmetrics.date(value) }}
     {%- elif type == 'zoned' and zone == 'UTC' -%}
         {{ sqlmetrics.spell('utc_date', value, local) }}
     {%- elif type is none and sqlmetrics.engine().is_zoned -%}
         CASE
             WHEN {{ sqlmetrics.spell('is_zoned', value) }} THEN {{ local }}
-            ELSE CAST({{ value }} AS DATE)
+            ELSE {{ sqlmetrics.date(value) }}
         END
     {%- elif type == 'zoned' or (type is none and time_zone is not none) -%}
         {{ local }}
@@ -28,7 +30,7 @@
         {%- set when %}on "{{ sqlmetrics.column_name(column) }}", whose timestamps have no zone{% endset -%}
         {{ sqlmetrics.idle('time_zone', when, 'Give them the zone in which they were recorded') }}
     {%- elif type in [none, 'timestamp', 'empty'] -%}
-        CAST({{ value }} AS DATE)
+        {{ sqlmetrics.date(value) }}
     {%- else -%}
         {{ sqlmetrics.refuse('"' ~ sqlmetrics.column_name(column) ~ '" is ' ~ type
             ~ ', not a date, so it cannot be cut into periods. Cast it to a date.') }}

@@ -3,25 +3,26 @@
 
 {# The word for an engine's name of a type, or for one of the words themselves. #}
 {% macro type_named(name) %}
-    {% set lowered = name | lower | trim %}
-    {% set head = lowered.split('(')[0].split(' ')[0] %}
+    {% set wrappers = '^((nullable|lowcardinality)[(]|simpleaggregatefunction[(][a-z_]+, )+' %}
+    {% set lowered = modules.re.sub(wrappers, '', name | lower | trim) %}
+    {% set head = lowered.split('(')[0].split(')')[0].split(' ')[0] %}
     {% set names = {
         'whole': 'tinyint smallint int integer bigint hugeint utinyint usmallint uinteger ubigint uhugeint bignum
-            int2 int4 int8 int64 byte short long',
+            int2 int4 int8 int64 byte short long int16 int32 int128 int256 uint8 uint16 uint32 uint64 uint128 uint256',
         'decimal': 'decimal numeric bignumeric number fixed',
         'float': 'float8 float64 double',
-        'float32': 'float4 real',
+        'float32': 'float4 real bfloat16',
         'boolean': 'bool',
-        'text': 'varchar string character char bpchar enum',
-        'date': '',
-        'timestamp': 'datetime timestamp_ntz timestamp_s timestamp_ms timestamp_ns',
+        'text': 'varchar string character char bpchar enum enum8 enum16 fixedstring',
+        'date': 'date32',
+        'timestamp': 'datetime datetime64 timestamp_ntz timestamp_s timestamp_ms timestamp_ns',
         'zoned': 'timestamptz timestamp_tz timestamp_ltz timestamptz_ns',
         'duration': 'interval',
         'empty': '"null" null void unknown',
     } %}
     {% if lowered.endswith(']') %}
         {{ return('other') }}
-    {% elif head == 'timestamp' and 'with time zone' in lowered %}
+    {% elif (head == 'timestamp' and 'with time zone' in lowered) or (head.startswith('datetime') and "'" in lowered) %}
         {{ return('zoned') }}
     {% elif head in sqlmetrics.engine().type_names %}
         {{ return(sqlmetrics.engine().type_names[head]) }}

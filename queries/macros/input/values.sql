@@ -25,7 +25,7 @@
 
 {# The same in lower case, as it is compared with a code. #}
 {% macro folded(text) -%}
-    lower({{ sqlmetrics.trimmed(text) }})
+    {{ sqlmetrics.lower(sqlmetrics.trimmed(text)) }}
 {%- endmacro %}
 
 

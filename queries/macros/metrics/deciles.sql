@@ -37,7 +37,7 @@ sm_neighbours AS (
         bads / nullif(n, 0) AS bad_rate,
         {{ size }} AS observations,
         lag(bads / nullif(n, 0)) {{ in_order }} AS riskier_rate,
-        lag({{ size }}) {{ in_order }} AS riskier_observations
+        {{ sqlmetrics.lag(size) }} {{ in_order }} AS riskier_observations
     FROM sm_cumulative
     WHERE bin IS NOT NULL
         {% if groups %}

@@ -44,8 +44,8 @@ sm_shares AS (
     SELECT *,
         n / nullif(before_n, 0) AS share,
         CASE
-            WHEN to_place < from_place THEN lead(n) {{ along_row }}
-            WHEN to_place > from_place AND to_place <= {{ last }} THEN lag(n) {{ along_row }}
+            WHEN to_place < from_place THEN {{ sqlmetrics.lead('n') }} {{ along_row }}
+            WHEN to_place > from_place AND to_place <= {{ last }} THEN {{ sqlmetrics.lag('n') }} {{ along_row }}
         END / nullif(before_n, 0) AS nearer
     FROM sm_cells
 ),

@@ -157,7 +157,7 @@ sm_alarms AS (
         'compared_ks', 'compared_gini', 'compared_share',
     ],
     order=sqlmetrics.score_keys(score) + sqlmetrics.period_order(given, sample), counts=['applications', 'n', 'bads'],
-    shown={'score': sqlmetrics.score_name(score)}
+    flags=['alarm', 'pending'], shown={'score': sqlmetrics.score_name(score)}
 ) %}
     SELECT *,
         degraded OR shifted OR risk_shifted AS alarm,

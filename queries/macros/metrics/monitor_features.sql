@@ -81,7 +81,8 @@ sm_alarms AS (
         'outcome_share', 'reference_missing_rate', 'reference_iv', 'reference_ks', 'kept_ks', 'psi_p_value',
         'ks_p_value',
     ],
-    order=sqlmetrics.period_order(given, sample) + ['sm_feature'], counts=['n', 'bads']
+    order=sqlmetrics.period_order(given, sample) + ['sm_feature'], counts=['n', 'bads'],
+    flags=['in_order', 'alarm']
 ) %}
     SELECT *,
         shifted OR degraded AS alarm,

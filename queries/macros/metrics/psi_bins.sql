@@ -22,7 +22,7 @@
         'share', 'psi_part', 'smoothed',
     ],
     order=sqlmetrics.period_order(given, sample) + ['sm_feature', 'bin', 'slot'],
-    counts=['reference_n', 'n'], more=sqlmetrics.format_columns(sample)
+    counts=['reference_n', 'n'], flags=['smoothed'], more=sqlmetrics.format_columns(sample)
 ) %}
     SELECT {{ sqlmetrics.leading(sample.groups) }}{{ sqlmetrics.bin_columns(segments) }},
         reference_n, n,

@@ -18,7 +18,8 @@
         'feature', 'bin', 'kind', 'lower', 'upper', 'value', 'bin_label', 'n', 'bads', 'goods', 'bad_rate',
         'good_share', 'bad_share', 'woe', 'iv_part', 'smoothed',
     ],
-    order=['sm_feature', 'bin', 'slot'], counts=['n', 'bads', 'goods'], more=sqlmetrics.format_columns(sample)
+    order=['sm_feature', 'bin', 'slot'], counts=['n', 'bads', 'goods'], flags=['smoothed'],
+    more=sqlmetrics.format_columns(sample)
 ) %}
     SELECT {{ sqlmetrics.leading(sample.groups) }}{{ sqlmetrics.bin_columns() }},
         bads + goods AS n,

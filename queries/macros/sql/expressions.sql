@@ -10,6 +10,16 @@
 {%- endmacro %}
 
 
+{% macro date(value) -%}
+    {{ sqlmetrics.spell('date', value) }}
+{%- endmacro %}
+
+
+{% macro lower(text) -%}
+    {{ sqlmetrics.spell('lower', text) }}
+{%- endmacro %}
+
+
 {# A number given as an argument. It passes through text, so no engine rounds it as a decimal. #}
 {% macro number(value) -%}
     {{ sqlmetrics.double(sqlmetrics.literal(value)) }}
@@ -66,6 +76,12 @@
 {%- endmacro %}
 
 
+{# The same from one of several joined tables. Without AS, ClickHouse would keep the table's name in the column's. #}
+{% macro taken(keys, table) -%}
+    {% for key in keys %}{{ table }}.{{ key }} AS {{ key }}, {% endfor %}
+{%- endmacro %}
+
+
 {% macro group_by(keys, table='') -%}
     {%- for key in keys -%}
         {{ ' GROUP BY ' if loop.first else ', ' }}{{ table ~ '.' if table }}{{ key }}
@@ -90,6 +106,22 @@
 
 {% macro over(keys, order='') -%}
     OVER ({{ sqlmetrics.partition_by(keys) }}{% if order %}{{ ' ' if keys }}ORDER BY {{ order }}{% endif %})
+{%- endmacro %}
+
+
+{# The value in the window's previous row, a later row and the frame's first row. NULL where there is no such row. #}
+{% macro lag(value) -%}
+    lag({{ sqlmetrics.spell('nullable', value) }})
+{%- endmacro %}
+
+
+{% macro lead(value, rows=1) -%}
+    lead({{ sqlmetrics.spell('nullable', value) }}{% if rows > 1 %}, {{ rows }}{% endif %})
+{%- endmacro %}
+
+
+{% macro first_value(value) -%}
+    {{ sqlmetrics.spell('first_value', value) }}
 {%- endmacro %}
 
 

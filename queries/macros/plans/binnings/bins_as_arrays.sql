@@ -11,7 +11,7 @@
         CASE WHEN kind = 'special' AND type IS NOT NULL
             THEN {{ sqlmetrics.as_widened('sm_exact') }} ELSE sm_exact END
     {%- endset -%}
-        count(CASE WHEN {{ own }}kind = 'range' THEN 1 END) AS sm_ranges{{ suffix }},
+        CAST(count(CASE WHEN {{ own }}kind = 'range' THEN 1 END) AS BIGINT) AS sm_ranges{{ suffix }},
         min(CASE WHEN {{ own }}kind IN ('other', 'unseen') THEN slot END) AS sm_other{{ suffix }},
         min(CASE WHEN {{ own }}kind = 'missing' THEN slot END) AS sm_missing{{ suffix }}
         {%- if how.words %},

@@ -11,10 +11,12 @@
 {% set kind_cell %}lower(trim({{ sqlmetrics.text('kind') }})){% endset %}
 {% set of_name, of_feature = sqlmetrics.over(['sm_name']), sqlmetrics.over(['sm_feature']) %}
 {% set in_order = sqlmetrics.over(['sm_feature', 'kind'], 'upper NULLS LAST, lower NULLS LAST, bin') %}
+{% set top %}coalesce(upper, {{ infinity }}){% endset %}
+{% set bare_name %}trim(coalesce({{ feature }}, '')){% endset %}
 -- The table's cells
 {{ name }}_cells AS (
     SELECT {{ feature }} AS feature,
-        lower(trim(coalesce({{ feature }}, ''))) AS sm_name,
+        {{ sqlmetrics.lower(bare_name) }} AS sm_name,
         coalesce({{ kind_cell }}, '') AS kind,
         CASE WHEN {{ kind_cell }} IN ('category', 'special')
             THEN coalesce({{ sqlmetrics.text('value') }}, '') END AS value,
@@ -99,12 +101,12 @@
 {{ name }}_compared AS (
     SELECT sm_feature, feature, bin, kind, value, type, {{ sqlmetrics.leading(extra) }}
         sm_meant IS NOT NULL AND NOT coalesce(sm_numeric, FALSE) AS is_spelling,
-        CASE WHEN kind = 'range' THEN CASE WHEN lag(bin) {{ in_order }} IS NULL
+        CASE WHEN kind = 'range' THEN CASE WHEN {{ sqlmetrics.lag('bin') }} {{ in_order }} IS NULL
             THEN nullif(lower, -{{ infinity }}) ELSE coalesce(lower, {{ infinity }}) END END AS lower,
-        CASE WHEN kind = 'range' THEN CASE WHEN lead(bin) {{ in_order }} IS NULL
+        CASE WHEN kind = 'range' THEN CASE WHEN {{ sqlmetrics.lead('bin') }} {{ in_order }} IS NULL
             THEN nullif(upper, {{ infinity }}) ELSE coalesce(upper, {{ infinity }}) END END AS upper,
-        lag(coalesce(upper, {{ infinity }})) {{ in_order }} AS below,
-        lead(bin) {{ in_order }} IS NULL AS is_last,
+        {{ sqlmetrics.lag(top) }} {{ in_order }} AS below,
+        {{ sqlmetrics.lead('bin') }} {{ in_order }} IS NULL AS is_last,
         {% for column in extra if column in ['woe', 'points'] %}
         min(coalesce({{ column }}, 1e300)) {{ sqlmetrics.over(['sm_feature', 'bin']) }}
             <> coalesce({{ column }}, 1e300) AS {{ column }}_differs,

@@ -86,7 +86,7 @@
 
 {# Of two words that mean one number, such as 7 and 007, the shorter has the first slot and so takes that number. #}
 {% macro slot_number(range_order, segments=[]) -%}
-    row_number() OVER ({{ sqlmetrics.partition_by(['sm_feature'] + segments) }} ORDER BY
+    CAST(row_number() OVER ({{ sqlmetrics.partition_by(['sm_feature'] + segments) }} ORDER BY
             {{ sqlmetrics.kind_order(sqlmetrics.bin_kinds()) }},
-            {{ range_order }}, length(value), value)
+            {{ range_order }}, length(value), value) AS BIGINT)
 {%- endmacro %}

@@ -197,7 +197,7 @@ sm_coalitions AS (
 ),
 -- Each row with the members' own values, and a stand-in's for the rest
 sm_mixed AS (
-    SELECT {{ sqlmetrics.leading(columns, 'p') }}sm_coalition, sm_mass,
+    SELECT {{ sqlmetrics.taken(columns, 'p') }}sm_coalition, sm_mass,
         {% for name in names %}
         {% set i = loop.index %}
         CASE WHEN sm_in{{ i }} = 1 THEN p.sm_y{{ i }} ELSE b.sm_y{{ i }} END AS {{ name }}{{ ',' if not loop.last }}

@@ -79,8 +79,8 @@
 {{ name }}_listed AS (
     SELECT *,
         row_number() {{ in_order }} AS sm_place,
-        sm_label || coalesce(' | ' || lead(sm_label) {{ in_order }}, '')
-            || coalesce(' | ' || lead(sm_label, 2) {{ in_order }}, '')
+        sm_label || coalesce(' | ' || {{ sqlmetrics.lead('sm_label') }} {{ in_order }}, '')
+            || coalesce(' | ' || {{ sqlmetrics.lead('sm_label', 2) }} {{ in_order }}, '')
             || CASE WHEN count(*) {{ in_bin }} > 3 THEN ' | ...' ELSE '' END AS sm_labels
     FROM {{ name }}_labels
 ),

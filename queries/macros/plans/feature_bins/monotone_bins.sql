@@ -34,8 +34,8 @@
     SELECT *,
         CASE WHEN candidate THEN row_number() {{ candidates }} ELSE 0 END AS place,
         CASE WHEN candidate THEN count(*) {{ sqlmetrics.over(['sm_feature', 'candidate']) }} ELSE 0 END AS places,
-        coalesce(lead(n_before) {{ candidates }}, all_n) AS n_after,
-        coalesce(lead(bads_before) {{ candidates }}, all_bads) AS bads_after
+        coalesce({{ sqlmetrics.lead('n_before') }} {{ candidates }}, all_n) AS n_after,
+        coalesce({{ sqlmetrics.lead('bads_before') }} {{ candidates }}, all_bads) AS bads_after
     FROM {{ name }}_candidates
 ),
 -- The pooled bad rate between each candidate and the i-th
@@ -72,8 +72,8 @@
 ),
 {% set added_error -%}
     rise * rise / (
-            1 / nullif(n_before - lag(n_before) {{ corners }}, 0)
-            + 1 / nullif(coalesce(lead(n_before) {{ corners }}, all_n) - n_before, 0)
+            1 / nullif(n_before - {{ sqlmetrics.lag('n_before') }} {{ corners }}, 0)
+            + 1 / nullif(coalesce({{ sqlmetrics.lead('n_before') }} {{ corners }}, all_n) - n_before, 0)
         ) / all_n
 {%- endset %}
 {# Stored, since DuckDB 1.5 spends seconds pushing filters through an unbroken chain of this many windows. #}
@@ -97,10 +97,10 @@
 {{ name }}_starts AS (
     SELECT *,
         leads AND NOT coalesce(
-            (n_before - lag(n_before) {{ leaders }} < smallest
-                AND lag(worth) {{ leaders }} >= worth)
-            OR (lead(n_before) {{ leaders }} - n_before < smallest
-                AND lead(worth) {{ leaders }} > worth),
+            (n_before - {{ sqlmetrics.lag('n_before') }} {{ leaders }} < smallest
+                AND {{ sqlmetrics.lag('worth') }} {{ leaders }} >= worth)
+            OR ({{ sqlmetrics.lead('n_before') }} {{ leaders }} - n_before < smallest
+                AND {{ sqlmetrics.lead('worth') }} {{ leaders }} > worth),
             FALSE
         ) AS starts
     FROM {{ name }}_leaders
@@ -127,7 +127,7 @@
 ),
 -- The closer fit first
 {{ name }}_choices AS (
-    SELECT *, first_value(sign) {{ sqlmetrics.over(['sm_feature'], closest_first) }} AS chosen
+    SELECT *, {{ sqlmetrics.first_value('sign') }} {{ sqlmetrics.over(['sm_feature'], closest_first) }} AS chosen
     FROM {{ name }}_fits
 ),
 -- The monotone bins

@@ -14,7 +14,7 @@
 -- The highest value below each quantile
 {{ name }}_{{ 'neighbours' if single else 'gaps' }} AS (
     SELECT b.*, sm_parts, sm_single,
-        lag(high) {{ sqlmetrics.over(['b.sm_feature', 'kind'] + segments, 'low') }} AS below,
+        {{ sqlmetrics.lag('high') }} {{ sqlmetrics.over(['b.sm_feature', 'kind'] + segments, 'low') }} AS below,
         count(*) {{ sqlmetrics.over(['b.sm_feature', 'kind'] + segments) }} = 1 AS alone
     FROM {{ pooled }} AS b
     JOIN {{ name }}_plans AS p ON p.sm_feature = b.sm_feature
@@ -108,7 +108,8 @@
         0 AS sm_by_meaning,
         {{ carried | join(', ') }},
         CASE WHEN kind = 'range' THEN nullif(number, -{{ infinity }}) END AS lower,
-        CASE WHEN kind = 'range' THEN lead(number) {{ sqlmetrics.over(of_kind, 'number') }} END AS upper,
+        CASE WHEN kind = 'range' THEN {{ sqlmetrics.lead('number') }} {{ sqlmetrics.over(of_kind, 'number') }}
+        END AS upper,
         row_number() OVER (
             {{ sqlmetrics.partition_by(['sm_feature'] + segments) }}
             ORDER BY {{ sqlmetrics.kind_order(['range', 'category', 'other', 'special', 'missing', 'unseen']) }},

@@ -78,8 +78,8 @@
 {{ name }}_pairs AS (
     SELECT *,
         {% for side in sides %}
-        {{ side }}angle - lag({{ side }}angle) {{ in_order }} AS {{ side }}rise,
-        {{ side }}variance + lag({{ side }}variance) {{ in_order }} AS {{ side }}rise_variance,
+        {{ side }}angle - {{ sqlmetrics.lag(side ~ 'angle') }} {{ in_order }} AS {{ side }}rise,
+        {{ side }}variance + {{ sqlmetrics.lag(side ~ 'variance') }} {{ in_order }} AS {{ side }}rise_variance,
         {% endfor %}
         coalesce(reference_rate - {{ sqlmetrics.tie_margin() }} > sum(n * reference_rate) {{ in_all }}
             / nullif(sum(CASE WHEN reference_known > 0 THEN n END) {{ in_all }}, 0), FALSE) AS is_risky

@@ -92,7 +92,8 @@
 -- Each period with the last period of every window that holds it
 {{ name }}_windows AS (
     SELECT {{ sqlmetrics.leading(groups) }}period,
-        first_value(period) OVER ({{ sqlmetrics.partition_by(groups + ['place + i']) }} ORDER BY i) AS last_period
+        {{ sqlmetrics.first_value('period') }}
+            OVER ({{ sqlmetrics.partition_by(groups + ['place + i']) }} ORDER BY i) AS last_period
     FROM {{ name }}_periods
     CROSS JOIN {{ sqlmetrics.spell('series', window) }} AS steps
     WHERE i = 1 OR (place > 0 AND place + i - 1 <= periods)

@@ -46,7 +46,8 @@ sm_searched AS (
 -- The cells of each segment, from the riskiest. One row of each period is marked to stand in for those that it lacks
 sm_slots AS (
     SELECT *,
-        dense_rank() {{ sqlmetrics.over(segments, 'cell DESC NULLS LAST, band DESC NULLS LAST') }} AS slot,
+        CAST(dense_rank() {{ sqlmetrics.over(segments, 'cell DESC NULLS LAST, band DESC NULLS LAST') }} AS BIGINT)
+            AS slot,
         dense_rank() {{ sqlmetrics.over(segments, 'cell NULLS FIRST, band NULLS FIRST') }} AS slots_left,
         row_number() {{ sqlmetrics.over(groups, 'cell, band') }} = 1 AS stands_in
     FROM {{ table }}

@@ -51,8 +51,8 @@ sm_spans AS (
         {{ sqlmetrics.refuse(none_starts) if given.since >= given.carry_to }}
         CASE WHEN sm_given IS NOT NULL THEN greatest(sm_given, {{ since }}) END AS sm_first,
         {% endif %}
-        least(coalesce(lead(sm_given) OVER ({{ in_time }}) - 1, sm_last), sm_last) AS sm_final,
-        lead(sm_time) OVER ({{ in_time }}) AS sm_next_time
+        least(coalesce({{ sqlmetrics.lead('sm_given') }} OVER ({{ in_time }}) - 1, sm_last), sm_last) AS sm_final,
+        {{ sqlmetrics.lead('sm_time') }} OVER ({{ in_time }}) AS sm_next_time
     FROM sm_dated
 ),
 -- How many more ends it is needed for. A state that is no grade can only end the moves that were under way

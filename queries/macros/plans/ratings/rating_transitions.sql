@@ -131,8 +131,8 @@ sm_dated AS (
 -- Each row with its loan's next
 sm_ahead AS (
     SELECT *,
-        lead(sm_period) OVER ({{ loan }}) - sm_period AS sm_step,
-        lead(sm_before) OVER ({{ loan }}) AS sm_next
+        {{ sqlmetrics.lead('sm_period') }} OVER ({{ loan }}) - sm_period AS sm_step,
+        {{ sqlmetrics.lead('sm_before') }} OVER ({{ loan }}) AS sm_next
     FROM sm_dated
 ),
 -- A loan that lacks the next period but comes back is not gone: it has a gap
@@ -151,15 +151,15 @@ sm_followed AS (
 -- Each row with what became of its loan within the horizon, and at its end
 sm_ahead AS (
     SELECT *,
-        lead(sm_period) OVER ({{ loan }}) - sm_period AS sm_step,
+        {{ sqlmetrics.lead('sm_period') }} OVER ({{ loan }}) - sm_period AS sm_step,
         {% for name, codes in [('sm_default', defaults), ('sm_exit', exits)] %}
         {% if codes %}
         min(CASE WHEN {{ sqlmetrics.label_in('sm_before', type, codes) }} THEN sm_before END)
             OVER ({{ loan }} RANGE BETWEEN 1 FOLLOWING AND {{ horizon }} FOLLOWING) AS {{ name }},
         {% endif %}
         {% endfor %}
-        first_value(sm_before) OVER ({{ loan }} {{ at_end }}) AS sm_next,
-        first_value(sm_period) OVER ({{ loan }}
+        {{ sqlmetrics.first_value('sm_before') }} OVER ({{ loan }} {{ at_end }}) AS sm_next,
+        {{ sqlmetrics.first_value('sm_period') }} OVER ({{ loan }}
             RANGE BETWEEN {{ horizon }} FOLLOWING AND UNBOUNDED FOLLOWING) - sm_period AS sm_reach
     FROM sm_dated
 ),

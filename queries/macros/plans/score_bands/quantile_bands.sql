@@ -24,7 +24,7 @@
         {% if cut.single %}
         {{ cut.single.cut }} AS sm_single,
         {% endif %}
-        lag(high) {{ sqlmetrics.over(groups, 'low') }} AS below
+        {{ sqlmetrics.lag('high') }} {{ sqlmetrics.over(groups, 'low') }} AS below
     FROM {{ name }}_group_quantiles
     WHERE low IS NOT NULL
 ),

@@ -34,12 +34,12 @@
 {% macro score_binning_steps(stored, binning, sample, scores) %}
 {% if not stored.in_hand %}
 {% set quote = sqlmetrics.literal(sqlmetrics.engine().quote) %}
-{% set name %}lower(trim(coalesce(feature, ''))){% endset %}
+{% set name, folded = sqlmetrics.lower("trim(coalesce(feature, ''))"), sqlmetrics.lower('feature') %}
 {% set renamed -%}
         CASE
             {% for column in scores %}
-            WHEN lower({{ sqlmetrics.called(sqlmetrics.column_sql(column), sample.source) }})
-                IN (lower(feature), {{ name }}, {{ quote }} || lower(feature) || {{ quote }})
+            WHEN {{ sqlmetrics.lower(sqlmetrics.called(sqlmetrics.column_sql(column), sample.source)) }}
+                IN ({{ folded }}, {{ name }}, {{ quote }} || {{ folded }} || {{ quote }})
                 THEN '{{ sqlmetrics.score_feature(loop.index) }}'
             {% endfor %}
         END
