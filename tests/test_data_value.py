@@ -1,5 +1,6 @@
 """profile, correlation, coverage and evaluate_features against their oracles."""
 
+import itertools
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
@@ -211,6 +212,22 @@ def test_correlation_is_scipys():
     frame = BOOK.select("points", "inquiries").drop_nulls()
     expected = [*stats.pearsonr(*frame), *stats.spearmanr(*frame)]
     assert sm.correlation(frame).row(0)[3:] == pytest.approx(expected, abs=1e-9)
+
+
+def test_correlation_p_values_from_next_to_no_freedom_to_a_trillion_rows(on):
+    """Each group is the corners of a square, sheared to its r, and counted to its size."""
+    cases = itertools.product([2.01, 3, 7, 100, 1e4, 1e8, 1e12], [0, 1e-9, 1e-6, -1e-4, 0.02, 0.3, -0.9, 0.999])
+    rows = [
+        (group, float(x), r * x + (1 - r * r) ** 0.5 * z, size / 4)
+        for group, (size, r) in enumerate(cases)
+        for x, z in itertools.product([-1, 1], repeat=2)
+    ]
+    frame = pl.DataFrame(rows, list("gxyw"), orient="row")
+    result = on.correlation(frame, ["x", "y"], by="g", weight="w", counts=True, spearman=False)
+    r, freedom = result["pearson"].to_numpy(), result["n"].to_numpy() - 2
+    expected = 2 * stats.t.sf(np.abs(r) * np.sqrt(freedom / (1 - r * r)), freedom)
+    assert result["pearson_p_value"].to_list() == pytest.approx(expected, rel=1e-9, abs=1e-250)
+    assert result["pearson_p_value"].max() == 1
 
 
 def test_the_published_correlation():

@@ -1,5 +1,4 @@
-{# Tails of the beta distribution. Chi-square is its limit for a huge b, and Student's t and the binomial are changes
-   of variable.
+{# Tails of the beta distribution. Chi-square is its limit for a huge b, and the binomial is a change of variable.
 
    Engines lack lgamma or recursion, so the density of the log-odds is integrated by a double-exponential rule:
    outwards from the point, and both ways from the mode for the constant that scales it. #}
@@ -81,11 +80,7 @@
 -- The log of the density at each node
 {{ name }}_heights AS (
     SELECT *,
-        tail_a * tail_at - (tail_a + tail_b) * CASE
-            WHEN abs(tail_y) >= 0.03 THEN ln(1 + tail_y)
-            ELSE tail_y / 2520 * (2520 - tail_y * (1260 - tail_y * (840 - tail_y * (630 - tail_y * (504
-                - tail_y * (420 - tail_y * (360 - tail_y * (315 - tail_y * (280 - tail_y * 252)))))))))
-        END AS tail_log
+        tail_a * tail_at - (tail_a + tail_b) * {{ sqlmetrics.log1p('tail_y') }} AS tail_log
     FROM {{ name }}_growth{{ barrier }}
 ),
 -- The area beyond the point, as a share of the whole
@@ -113,6 +108,16 @@
     GROUP BY {{ carried }}
 ),
 {% endmacro %}
+
+
+{# ln(1 + y), by a series where the sum would round most of y away. #}
+{% macro log1p(y) -%}
+    CASE
+            WHEN abs({{ y }}) >= 0.03 THEN ln(1 + {{ y }})
+            ELSE {{ y }} / 2520 * (2520 - {{ y }} * (1260 - {{ y }} * (840 - {{ y }} * (630 - {{ y }} * (504
+                - {{ y }} * (420 - {{ y }} * (360 - {{ y }} * (315 - {{ y }} * (280 - {{ y }} * 252)))))))))
+        END
+{%- endmacro %}
 
 
 {# The test for beta_tails() that gives the chance of chi-square with `freedom` degrees exceeding `statistic`. #}

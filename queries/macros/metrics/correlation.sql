@@ -13,8 +13,6 @@
     'feature "' || CASE WHEN a.sm_worded THEN a.feature ELSE b.feature END
             || '" is not a number. Leave it out, or cast it.'
 {%- endset %}
-{% set tests = {'pearson_p_value': sqlmetrics.correlation_test('pearson')} %}
-{% do tests.update({'spearman_p_value': sqlmetrics.correlation_test('spearman')} if spearman else {}) %}
 {% call sqlmetrics.query('correlation', given) %}
 {{ sqlmetrics.check_columns('features', features, 2, 100) }}
 {{ sqlmetrics.check_among('special', sample.special | map(attribute='feature') | list, features) }}
@@ -56,9 +54,10 @@ sm_named AS (
     FROM sm_pairs AS p
     {{ 'JOIN' if sample.groups else 'LEFT JOIN' }} sm_pair AS c ON c.sm_first = p.sm_first AND c.sm_second = p.sm_second
 ),
-{{ sqlmetrics.beta_tails(
+{{ sqlmetrics.correlation_tests(
     'sm_tested', 'sm_named',
-    columns=sample.groups + ['sm_first', 'sm_second', 'feature', 'other', 'n', 'pearson', 'spearman'], tests=tests
+    columns=sample.groups + ['sm_first', 'sm_second', 'feature', 'other', 'n', 'pearson', 'spearman'],
+    coefficients=['pearson', 'spearman'] if spearman else ['pearson']
 ) }}
 {% call sqlmetrics.result(
     sample, 'With their two-sided t tests',
