@@ -76,6 +76,24 @@ def test_a_source_that_changes_between_reads_is_refused(on, postgres, function, 
         postgres.execute("DROP TABLE whole CASCADE")
 
 
+@pytest.mark.parametrize("early", ["NULL", "CASE WHEN x = 1 THEN 0 END"], ids=["missing", "far off"])
+def test_first_rows_that_mislead_cost_one_more_read(on, postgres, early):
+    """A field came into use late. After the look, the sums take one read and the gaps another."""
+    with postgres.transaction(force_rollback=True):
+        postgres.execute(f"""
+            CREATE TEMPORARY TABLE dated AS
+            SELECT CASE WHEN x > 1500 THEN 1e6 + x % 7 ELSE {early} END AS late, x % 3 AS a, x % 5 AS b, x % 11 AS c
+            FROM generate_series(1, 3000) AS x
+        """)
+        result = sm.correlation("dated", ["late", "a", "b", "c"], spearman=False, con=postgres)
+        (read,) = postgres.execute(
+            "SELECT seq_tup_read FROM pg_stat_xact_all_tables WHERE relname = 'dated'"
+        ).fetchone()
+        rows = np.array(postgres.execute("SELECT late, a FROM dated WHERE late >= 0").fetchall(), dtype=float)
+    assert result["pearson"][0] == pytest.approx(np.corrcoef(rows.T)[0, 1], abs=1e-10)
+    assert read == 1000 + 3 * 3000
+
+
 @pytest.mark.parametrize("counts", [False, True])
 def test_weighted_ranks_with_gaps_and_ties(on, counts):
     """`rare` is present in rows that have next to no weight."""

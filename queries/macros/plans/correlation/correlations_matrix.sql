@@ -16,6 +16,12 @@
     SELECT * FROM {{ values }}
 ),
 {% endif %}
+{% if postgres and not groups %}
+-- The first rows
+{{ name }}_first AS MATERIALIZED (
+    SELECT * FROM {{ source }} LIMIT 1000
+),
+{% endif %}
 -- A rough centre, which keeps the sums of squares accurate
 {{ name }}_centres AS MATERIALIZED (
     SELECT {{ sqlmetrics.leading(groups) }}
@@ -30,6 +36,16 @@
     {% if groups %}
     FROM {{ source }}
     GROUP BY {{ groups | join(', ') }}
+    {% elif postgres %}
+    FROM (
+        SELECT * FROM {{ name }}_first
+        UNION ALL
+        SELECT * FROM {{ source }}
+        WHERE (
+            SELECT least({% for i in positions %}count(sm_v{{ i }}){{ ', ' if not loop.last }}{% endfor %}) = 0
+            FROM {{ name }}_first
+        ) OFFSET 0
+    ) AS all_rows_if_the_first_lack_a_feature
     {% else %}
     FROM (SELECT * FROM {{ source }} LIMIT 1000) AS first_rows
     {% endif %}
@@ -165,8 +181,8 @@
 ),
 {% if postgres %}
 -- The rows, which are read again only if there is such a pair
-{{ name }}_again AS NOT MATERIALIZED (
-    SELECT * FROM {{ source }} WHERE EXISTS (SELECT 1 FROM {{ name }}_doubtful) OFFSET 0
+{{ name }}_again AS MATERIALIZED (
+    SELECT * FROM {{ source }} WHERE EXISTS (SELECT 1 FROM {{ name }}_doubtful)
 ),
 {% endif %}
 {{ sqlmetrics.pair_correlations(
