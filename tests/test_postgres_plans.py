@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from oracles import check
 from oracles.books import book, labelled, shapes
+from polars.testing import assert_frame_equal
 
 import sqlmetrics as sm
 
@@ -37,6 +38,20 @@ def test_goods_that_tie_with_bads_among_distinct_scores(on, higher_is, options):
 def test_distinct_integers_that_doubles_cannot_tell_apart(on):
     frame = labelled(2**62 + 300 * np.random.default_rng(5).permutation(1_000), base=-3)
     check(on, "performance", frame, "x", "bad")
+
+
+@pytest.mark.parametrize("function", ["performance", "ks", "deciles", "compare", "swap_set"])
+def test_a_numeric_score_that_is_nan_is_missing(on, postgres, function):
+    frame = labelled(np.where(np.arange(400) % 9, np.random.default_rng(3).random(400).round(4), np.nan))
+    frame = frame.with_columns(other=pl.col("x").shuffle(1))
+    scores = ["x", "other"] if function in ["compare", "swap_set"] else ["x"]
+    table = on.load(frame, "numeric_scores")
+    try:
+        postgres.execute(f"ALTER TABLE {table} ALTER x TYPE NUMERIC(5, 4), ALTER other TYPE NUMERIC")
+        found = getattr(sm, function)(table, *scores, "bad", con=postgres)
+    finally:
+        postgres.execute(f"DROP TABLE {table}")
+    assert_frame_equal(found, getattr(sm, function)(frame, *scores, "bad"), check_dtypes=False, rel_tol=1e-9)
 
 
 @pytest.mark.parametrize("function", ["performance", "compare"])

@@ -11,13 +11,13 @@
             ELSE CAST(substring(CAST({0} AS TEXT), '^-?[0-9]+[.]?[0-9]*$') AS FLOAT8) END
     {%- endset %}
     {{ return({
-        'postgres_plans': true, 'distributed': false, 'stack': 'unnest',
+        'postgres_plans': true, 'distributed': false, 'stack': 'unnest', 'nan_decimals': true,
         'inlined': 'NOT MATERIALIZED ', 'once': 'MATERIALIZED ', 'fenced': 'MATERIALIZED ', 'barrier': ' OFFSET 0',
         'double': 'CAST({0} AS FLOAT8)',
         'text': 'CAST({0} AS TEXT)',
         'binary_order': '{0} COLLATE "C"',
         'infinity': "CAST('Infinity' AS FLOAT8)",
-        'is_nan': "({0} = CAST('NaN' AS FLOAT8))",
+        'is_nan': "({0} = CAST('NaN' AS NUMERIC))",
         'not_nan': "nullif({0}, CAST('NaN' AS FLOAT8))",
         'try_number': try_number,
         'trimmed': "btrim(CASE WHEN octet_length({0}) = length({0}) THEN {0}

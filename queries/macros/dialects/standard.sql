@@ -15,6 +15,7 @@
      has_values       VALUES can stand in FROM
      unnests_structs  so can UNNEST of an array of structs. With neither, a table is written as a UNION ALL of its rows
      counts_passes    a long chain of steps must be analysed in parts, see apart()
+     nan_decimals     a decimal can be NaN, and is_nan takes one without a cast
      rounds_float_text   a float cast to text loses digits
      dates_itself     a cast to `date` reads an instant in its column's own time zone
      settings         what a query's closing SETTINGS clause lists
@@ -53,7 +54,7 @@
         'own_plans': false, 'postgres_plans': false,
         'distributed': true, 'reflects_types': false, 'keeps_order': false,
         'inlined': '', 'once': '', 'fenced': '', 'barrier': '', 'stack': 'case', 'has_values': true,
-        'unnests_structs': false,
+        'unnests_structs': false, 'nan_decimals': false,
         'quote': '"', 'name_escapes': [['"', '""']], 'folds_upper': false, 'escapes': [["'", "''"]], 'type_names': {},
         'double': 'CAST({0} AS DOUBLE)',
         'float32': 'CAST({0} AS REAL)',

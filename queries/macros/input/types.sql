@@ -127,7 +127,8 @@
     {%- if type in ['whole', 'empty'] -%}
         {{ value }} IS NOT NULL
     {%- else -%}
-        {%- set number = value if type == 'float' else sqlmetrics.double(value) -%}
+        {%- set as_it_is = type == 'float' or (type == 'decimal' and sqlmetrics.engine().nan_decimals) -%}
+        {%- set number = value if as_it_is else sqlmetrics.double(value) -%}
         {{ value }} IS NOT NULL AND NOT {{ sqlmetrics.spell('is_nan', number) }}
     {%- endif -%}
 {%- endmacro %}

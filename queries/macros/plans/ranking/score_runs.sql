@@ -85,10 +85,19 @@
 
 {% macro bucketed_scores(name, rows, sample, plan) %}
 {% set bits = plan.group_bits if sample.groups else plan.bits %}
+{% set barrier = sqlmetrics.engine().barrier %}
+{% if barrier %}
+-- Each score as a double, once: a bucket's formula repeats it, and a decimal is slow to cast
+{{ name }}_doubles AS {{ sqlmetrics.engine().inlined }}(
+    SELECT *, {{ sqlmetrics.double('sm_score') }} AS sm_double
+    FROM {{ rows }}{{ barrier }}
+),
+{% endif %}
 -- Each row's bucket: its score to {{ bits }} binary digits, or 0.1 if it is left out
 {{ name }}_bucketed AS {{ sqlmetrics.engine().inlined }}(
-    SELECT *, {{ sqlmetrics.score_bucket(sqlmetrics.double('sm_score'), bits) }} AS sm_bucket
-    FROM {{ rows }}{{ sqlmetrics.engine().barrier }}
+    SELECT *, {{ sqlmetrics.score_bucket('sm_double' if barrier else sqlmetrics.double('sm_score'), bits) }}
+        AS sm_bucket
+    FROM {{ name ~ '_doubles' if barrier else rows }}{{ barrier }}
 ),
 {% endmacro %}
 
