@@ -14,15 +14,17 @@ from urllib.parse import urlsplit
 import duckdb
 import polars as pl
 import pytest
+from clickhouse_server import PASSWORD
 from conftest import ROOT
 from every_function import CALLS, expected, table, tables
 from jinja2 import nodes
 from polars.testing import assert_frame_equal
 from test_same_values import books, counted, counted_by_hand, woes
-from ways_in import absent, need, spark_builder
+from ways_in import ClickHouse, absent, need, spark_builder
 
 import sqlmetrics as sm
 from sqlmetrics.declarations import METRICS
+from sqlmetrics.engines import connect
 from sqlmetrics.rendering.templates import environment, macro_sources
 
 CORE_2 = "core_2"  # DuckDB, by dbt Core 2
@@ -136,6 +138,10 @@ class Project:
             url = urlsplit(request.getfixturevalue("trino_url"))
             schema = url.path.split("/")[2]
             self.environment |= {"TRINO_HOST": url.hostname, "TRINO_PORT": str(url.port), "FIXTURES_SCHEMA": schema}
+        if target == "clickhouse":
+            port = str(request.getfixturevalue("clickhouse_server").server_port)
+            self.environment |= {"CLICKHOUSE_HOST": "127.0.0.1", "CLICKHOUSE_PORT": port}
+            self.environment |= {"CLICKHOUSE_USER": "analyst", "CLICKHOUSE_PASSWORD": PASSWORD}
         if target == "spark":
             spark_builder(folder)
             self.environment["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
@@ -159,7 +165,7 @@ class Project:
         return {r["unique_id"].split(".")[2]: r["failures"] for r in results if r["status"] not in ("pass", "success")}
 
 
-@pytest.mark.parametrize("target", ["duckdb", "postgres", "spark", "trino", CORE_2])
+@pytest.mark.parametrize("target", ["duckdb", "postgres", "spark", "trino", "clickhouse", CORE_2])
 def test_the_project_builds(target, request):
     project = Project(target, request)
     project.succeed("deps")
@@ -279,6 +285,12 @@ def test_later_runs_bring_the_mart_up_to_date_and_keep_its_history(target, reque
     assert "our own" in next(project.folder.glob("target/compiled/**/monthly_metrics.sql")).read_text()
 
 
+def macro_call(name):
+    """A function's example, on the models that hold its tables."""
+    given = [f"{k}=ref('table_{v}')" if k in METRICS[name].tables else f"{k}={v!r}" for k, v in CALLS[name].items()]
+    return f"{{{{ sqlmetrics.{name}({', '.join(given)}) }}}}"
+
+
 @pytest.mark.parametrize("target", ["duckdb", CORE_2])
 def test_every_function_is_a_macro_installed_from_git(target, tmp_path, request):
     project = Project(target, request)
@@ -291,9 +303,8 @@ def test_every_function_is_a_macro_installed_from_git(target, tmp_path, request)
     for name, frame in tables().items():
         frame.write_parquet(tmp_path / f"{name}.parquet")
         project.write(f"models/table_{name}.sql", f"SELECT * FROM '{tmp_path}/{name}.parquet'")
-    for name, arguments in CALLS.items():
-        given = [f"{k}=ref('table_{v}')" if k in METRICS[name].tables else f"{k}={v!r}" for k, v in arguments.items()]
-        project.write(f"models/call_{name}.sql", f"{{{{ sqlmetrics.{name}({', '.join(given)}) }}}}")
+    for name in CALLS:
+        project.write(f"models/call_{name}.sql", macro_call(name))
     project.write("models/outcomes.sql", "SELECT 1 AS age, 2 AS late, 'late' AS status")
     project.write("models/defaults.sql", """{{ sqlmetrics.iv(ref('outcomes'), label="status = 'late'") }}""")
     project.write("models/braces.sql", """SELECT {{ sqlmetrics.text("'{1}{ 2}{}'") }} AS kept""")
@@ -308,6 +319,47 @@ def test_every_function_is_a_macro_installed_from_git(target, tmp_path, request)
         assert_frame_equal(con.table("on_passing").pl(), applied, check_column_order=False)
         for name in CALLS:
             assert_frame_equal(con.table(f"call_{name}").pl(), expected(name), rel_tol=1e-9, abs_tol=1e-11)
+
+
+def test_clickhouse_keeps_a_querys_settings_in_a_table_a_view_and_a_subquery(request, clickhouse_server):
+    project = Project("clickhouse", request)
+    schema = project.environment["FIXTURES_SCHEMA"]
+    for folder in ("models", "tests"):
+        shutil.rmtree(project.folder / folder)
+    way = ClickHouse(request)
+    way.con = clickhouse_server.database.connect()
+    request.addfinalizer(way.con.close)
+    for name, frame in tables().items():
+        project.write(f"models/table_{name}.sql", f"SELECT * FROM default.{way.load(frame)}")
+    forms = {
+        "table": "CALL",
+        "view": "{{ config(materialized='view') }} CALL",
+        "inner": "{{ config(query_settings={'max_threads': 1}) }} SELECT * FROM (CALL)",
+    }
+    models = {f"{form}_of_{name}": (form, name) for form in forms for name in CALLS}
+    for model, (form, name) in models.items():
+        project.write(f"models/{model}.sql", forms[form].replace("CALL", macro_call(name)))
+    project.succeed("deps")
+    project.succeed("run")
+    with connect(way.con) as engine:
+        for model, (_, name) in models.items():
+            found, due = engine.fetch(f"SELECT * FROM {schema}.{model}"), expected(name)
+            assert_frame_equal(found.cast(due.schema), due, rel_tol=1e-9, abs_tol=1e-11, check_row_order=False)
+
+
+def test_clickhouse_refuses_a_binning_that_its_seed_has_changed(request):
+    project = Project("clickhouse", request)
+    seeds = {"zeroed": "age,1,range,,30,,-1\nage,2,range,30,,,1", "rounded": "home,1,category,,,own,0.3"}
+    for name, rows in seeds.items():
+        project.write(f"seeds/{name}.csv", f"feature,bin,kind,lower,upper,value,woe\n{rows}\n")
+        call = f"sqlmetrics.apply_woe(ref('raw_applications'), ref('{name}'))"
+        project.write(f"models/on_{name}.sql", f"{{{{ {call} }}}}")
+    bounds = "{lower: Nullable(Float64), upper: Nullable(Float64)}"
+    project.write("seeds/types.yml", f"seeds: [{{name: rounded, config: {{column_types: {bounds}}}}}]")
+    project.succeed("deps")
+    said = project.dbt("build", "--select", "+on_zeroed", "+on_rounded").stdout
+    assert 'the column "lower" of zeroed is Int32' in said
+    assert 'the column "woe" of rounded is Float32' in said
 
 
 @pytest.mark.parametrize("target", ["duckdb", CORE_2])

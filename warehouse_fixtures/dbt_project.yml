@@ -17,12 +17,22 @@ models:
     +materialized: table
     +pre-hook: "{{ sqlmetrics.settings() }}"
 
+# ClickHouse needs more types than the others: it would load an empty cell as 0, and a fraction as a 32-bit float
 seeds:
   warehouse_fixtures:
-    scorecard: &value_is_text
-      +column_types:
-        value: "{{ 'string' if target.type == 'spark' else 'varchar' }}"
-    stored_binning: *value_is_text
     expected:
       +column_types:
-        expected: "{{ 'float8' if target.type == 'postgres' else 'double' }}"
+        expected: &number "{{ {'postgres': 'float8', 'clickhouse': 'Nullable(Float64)'}.get(target.type, 'double') }}"
+    scorecard:
+      +column_types:
+        value: &text "{{ {'spark': 'string', 'clickhouse': 'Nullable(String)'}.get(target.type, 'varchar') }}"
+        lower: *number
+        upper: *number
+    stored_binning:
+      +column_types: {value: *text, lower: *number, upper: *number, woe: *number}
+    raw_applications:
+      +column_types:
+        pd: *number
+        age: "{{ 'Nullable(Int32)' if target.type == 'clickhouse' else 'integer' }}"
+        opened: &date "{{ 'Nullable(Date32)' if target.type == 'clickhouse' else 'date' }}"
+        defaulted: *date

@@ -28,3 +28,11 @@ warehouse_fixtures:
       user: "{{ env_var('TRINO_USER', 'dbt') }}"
       database: memory
       schema: "{{ env_var('FIXTURES_SCHEMA', 'warehouse_fixtures') }}"
+    clickhouse:
+      type: clickhouse
+      driver: http
+      host: "{{ env_var('CLICKHOUSE_HOST', '127.0.0.1') }}"
+      port: "{{ env_var('CLICKHOUSE_PORT', '8123') | int }}"
+      user: "{{ env_var('CLICKHOUSE_USER', 'default') }}"
+      password: "{{ env_var('CLICKHOUSE_PASSWORD', '') }}"
+      schema: "{{ env_var('FIXTURES_SCHEMA', 'warehouse_fixtures') }}"

@@ -111,7 +111,7 @@ def for_results(metric: Metric) -> list[click.Parameter]:
         _option(
             "--dialect",
             hidden=hidden,
-            help="With --sql: duckdb, postgres, spark, databricks, snowflake, bigquery, trino or athena.",
+            help="With --sql: duckdb, postgres, spark, databricks, snowflake, bigquery, trino, athena or clickhouse.",
         ),
         click.Option(["--portable"], is_flag=True, hidden=hidden, help="Give DuckDB the plan that other engines get."),
         *([click.Option(["--fail-on-alarm"], is_flag=True, help=metric.alarm[1])] if metric.alarm else []),

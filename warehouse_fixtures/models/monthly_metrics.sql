@@ -1,7 +1,7 @@
 {{ config(
     materialized='table' if target.type == 'spark' else 'incremental',
     unique_key=['month', 'product', 'score'],
-    incremental_strategy='delete+insert' if target.type in ['duckdb', 'postgres'] else 'merge',
+    incremental_strategy='delete+insert' if target.type in ['clickhouse', 'duckdb', 'postgres'] else 'merge',
 ) }}
 
 {% set key %}product || CAST(month AS {{ dbt.type_string() }}){% endset %}

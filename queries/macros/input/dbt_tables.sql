@@ -21,6 +21,9 @@
     {% elif table.is_cte or sqlmetrics.is_unbuilt(table) %}
         {{ return(none) }}
     {% endif %}
+    {% if target.type == 'clickhouse' %}
+        {{ sqlmetrics.check_seeded(table) }}
+    {% endif %}
     {% set found = run_query('SELECT * FROM ' ~ table.render()) %}
     {% set rows = [] %}
     {% for cells in found.rows %}
@@ -35,4 +38,19 @@
         {% do rows.append(row) %}
     {% endfor %}
     {{ return(rows) }}
+{% endmacro %}
+
+
+{# Unless told otherwise, dbt-clickhouse loads a seed's empty cell as 0 and its fractions as 32-bit floats, which would
+   move a bin's edges. #}
+{% macro check_seeded(table) %}
+    {% for column in adapter.get_columns_in_relation(table) %}
+        {% set is_bound = column.name | lower in ['lower', 'upper'] %}
+        {% if (is_bound and not column.is_nullable) or column.dtype == 'Float32' %}
+            {{ sqlmetrics.refuse(
+                'the column "' ~ column.name ~ '" of ' ~ table.identifier ~ ' is ' ~ column.data_type
+                ~ ', which loses digits or empty cells. Give it the type Nullable(Float64): in a seed, by column_types.'
+            ) }}
+        {% endif %}
+    {% endfor %}
 {% endmacro %}
