@@ -84,6 +84,7 @@ ALARM_TESTS = """
 version: 2
 seeds:
   - name: verdicts
+    config: {column_types: {period: "{{ 'Nullable(Int32)' if target.type == 'clickhouse' else 'integer' }}"}}
     data_tests:
       - sqlmetrics.no_alarm: {name: stored_past, config: {where: NOT due}}
       - sqlmetrics.no_alarm: {name: stored_current, config: {where: due, fail_calc: count(DISTINCT product)}}
@@ -199,6 +200,19 @@ def test_the_project_compiles_on_a_fresh_database_and_runs_empty(request):
         project.succeed(*words.split())
 
 
+def on_clickhouse(query):
+    query = re.sub(
+        r"generate_series(\(.*?\)) AS \w+ \((\w+)\)",
+        r"(SELECT generate_series AS \2 FROM generate_series\1) AS \2s",
+        query,
+    )
+    return (
+        query.replace("FLOAT8", "DOUBLE")
+        .replace("current_setting('jit')", "'off'")
+        .replace("NULL AS INTEGER", "NULL AS Nullable(Int8)")
+    )
+
+
 def write_alarms(project):
     """Adds tests of no_alarm, and returns the failures due. The stored verdicts are judged by --fail-on-alarm's rule.
 
@@ -215,6 +229,8 @@ def write_alarms(project):
     assert 0 < len(alarmed) < len(kinds) ** 3
     project.write("seeds/verdicts.csv", verdicts.with_columns(due=pl.col("product").is_in(alarmed)).write_csv())
     project.write("models/drifting.sql", DRIFTING)
+    if project.target == "clickhouse":
+        project.write("models/drifting.sql", on_clickhouse(DRIFTING))
     project.write("models/drifting.yml", ALARM_TESTS)
     return {"stored_current": len(alarmed), "computed": 1 + 2}
 
@@ -227,9 +243,10 @@ def test_no_alarm_fails_on_the_alarms_that_fail_the_command(request):
     assert project.failures() == due
 
 
-def test_each_generic_test_passes_and_fails_when_it_should(request):
-    project = Project("postgres", request)
-    project.write("models/coded.sql", CODED)
+@pytest.mark.parametrize("target", ["postgres", "clickhouse"])
+def test_each_generic_test_passes_and_fails_when_it_should(target, request):
+    project = Project(target, request)
+    project.write("models/coded.sql", CODED if target == "postgres" else on_clickhouse(CODED))
     project.write("models/coded.yml", CODED_TESTS)
     alarms = write_alarms(project)
     project.succeed("deps")
@@ -321,7 +338,7 @@ def test_every_function_is_a_macro_installed_from_git(target, tmp_path, request)
             assert_frame_equal(con.table(f"call_{name}").pl(), expected(name), rel_tol=1e-9, abs_tol=1e-11)
 
 
-def test_clickhouse_keeps_a_querys_settings_in_a_table_a_view_and_a_subquery(request, clickhouse_server):
+def test_clickhouse_keeps_a_querys_settings_beside_a_models_own_in_a_table_and_a_view(request, clickhouse_server):
     project = Project("clickhouse", request)
     schema = project.environment["FIXTURES_SCHEMA"]
     for folder in ("models", "tests"):
@@ -331,14 +348,10 @@ def test_clickhouse_keeps_a_querys_settings_in_a_table_a_view_and_a_subquery(req
     request.addfinalizer(way.con.close)
     for name, frame in tables().items():
         project.write(f"models/table_{name}.sql", f"SELECT * FROM default.{way.load(frame)}")
-    forms = {
-        "table": "CALL",
-        "view": "{{ config(materialized='view') }} CALL",
-        "inner": "{{ config(query_settings={'max_threads': 1}) }} SELECT * FROM (CALL)",
-    }
-    models = {f"{form}_of_{name}": (form, name) for form in forms for name in CALLS}
+    models = {f"{form}_of_{name}": (form, name) for form in ("table", "view") for name in CALLS}
     for model, (form, name) in models.items():
-        project.write(f"models/{model}.sql", forms[form].replace("CALL", macro_call(name)))
+        config = f"{{{{ config(materialized='{form}', query_settings={{'max_threads': 1}}) }}}}"
+        project.write(f"models/{model}.sql", config + macro_call(name))
     project.succeed("deps")
     project.succeed("run")
     with connect(way.con) as engine:

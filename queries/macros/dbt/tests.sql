@@ -6,12 +6,15 @@
 {% if execute and sqlmetrics.settings() %}
     {% do run_query(sqlmetrics.settings()) %}
 {% endif %}
+{% set sql %}
 SELECT figures.*
 FROM (SELECT 1 AS sm_one) AS one_row
 LEFT JOIN (
 {{ query }}
 ) AS figures ON TRUE
 WHERE NOT coalesce({{ condition }}, FALSE)
+{% endset %}
+{{ sqlmetrics.with_settings(sql) }}
 {% endmacro %}
 
 

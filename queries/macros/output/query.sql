@@ -5,12 +5,23 @@
     {%- set sql -%}
 {{ sqlmetrics.header(function, given) }}
 {{ caller() }}
+    {%- endset -%}
+    {%- set sql = sqlmetrics.with_settings(sql) if sqlmetrics.engine().settings else sql -%}
+    {{ sqlmetrics.tidy(sql) if var('sqlmetrics_header', true) else sql }}
+{%- endmacro %}
+
+
+{# A query with the dialect's settings. Nothing may follow them, and dbt adds a LIMIT or a model's own settings to the
+   end of a query, so there they close a subquery. #}
+{% macro with_settings(sql) %}
+{% set is_nested = execute is defined and sqlmetrics.engine().settings %}
+{{ 'SELECT * FROM (' if is_nested }}
+{{ sql }}
 {% for setting in sqlmetrics.engine().settings %}
 {{ 'SETTINGS' if loop.first else '   ' }} {{ setting }}{{ ',' if not loop.last }}
 {% endfor %}
-    {%- endset -%}
-    {{ sqlmetrics.tidy(sql) if var('sqlmetrics_header', true) else sql }}
-{%- endmacro %}
+{{ ') AS sm_result' if is_nested }}
+{% endmacro %}
 
 
 {# The one rule of layout: no blank lines, and no spaces at the end of a line. Quotes and comments stay as they are.
