@@ -42,10 +42,10 @@ WHERE NOT coalesce({{ condition }}, FALSE)
 
 {# The name of the column that a test is on. dbt gives it as SQL: in quotes, or in any letter case. #}
 {% macro tested_column(table, column_name) %}
-    {% set mark = sqlmetrics.engine().quote %}
     {% if column_name is none %}
         {{ return(none) }}
-    {% elif column_name.startswith(mark) %}
+    {% elif column_name[0] in ['"', '`'] %}
+        {% set mark = column_name[0] %}
         {{ return(column_name[1:-1].replace(mark ~ mark, mark)) }}
     {% endif %}
     {{ return(column_name if column_name in sqlmetrics.column_types(table) else column_name | lower) }}
