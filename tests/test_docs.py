@@ -57,6 +57,7 @@ def test_examples(page, tmp_path, monkeypatch, request):
     if page.name == "warehouses.md":
         namespace = {"url": request.getfixturevalue("postgres_url"), "spark": request.getfixturevalue("spark")}
         need("ibis")
+        need("chdb")
         namespace["fixtures"] = str(tmp_path / "warehouse_fixtures")
     for language, code, shown in EXAMPLE.findall(page.read_text("utf-8")):
         printed = run_example(language, code, namespace)
