@@ -24,6 +24,7 @@
      type_names       the engine's names of types that mean something else here than in type_named()
    Every other entry spells a construct for spell(), with {0}, {1}, {2} as its arguments. The less obvious:
      fail             raises the text {0}, and has the type INTEGER
+     either           {1} if {0}, else {2}, where both hold one value that may have a guard in it
      nullable         a value in a type that can hold NULL
      text_date        the date that text such as 2025-12-31 names. A day that does not exist is an error
      whole_sum        the sum over the window {1} of doubles that are whole numbers
@@ -106,6 +107,8 @@
         'settings': [],
         'dates_itself': false,
         'nullable': '{0}',
+        'either': 'CASE WHEN {0} THEN {1}
+            ELSE {2} END',
         'first_value': 'first_value({0})',
         'lower': 'lower({0})',
         'date': 'CAST({0} AS DATE)',

@@ -82,7 +82,7 @@ sm_known AS (
 ),
 -- Each row of the source beside its key's records
 sm_matches AS (
-    SELECT {{ sqlmetrics.leading(sample.groups) }}v.records,
+    SELECT {{ sqlmetrics.leading(sample.groups) }}v.records AS records,
         {{ 's.day_number - v.day_number' if dated else sqlmetrics.double('NULL') }} AS age,
         {% for field in fields %}
         {% set i = loop.index %}

@@ -140,7 +140,8 @@ sm_residuals AS (
     ],
     order=[best_first, 'sm_feature']
 ) %}
-    SELECT {{ sqlmetrics.leading(groups, 't') }}f.sm_feature, f.feature, {{ figures | join(', ') }},
+    SELECT {{ sqlmetrics.taken(groups, 't') }}{{ sqlmetrics.taken(['sm_feature', 'feature'], 'f') }}
+        {{ figures | join(', ') }},
         residual_iv - noise_iv AS net_iv,
         p_value, closest, correlation
     FROM sm_closest_features AS f

@@ -168,7 +168,7 @@ sm_directions AS (
 {% endif %}
 -- The rates, for each challenger by name
 sm_rates AS (
-    SELECT {{ sqlmetrics.leading(sample.groups, 'f') }}m.sm_model,
+    SELECT {{ sqlmetrics.taken(sample.groups, 'f') }}m.sm_model AS sm_model,
         model AS challenger,
         coalesce(n, 0) AS n,
         bads, goods,

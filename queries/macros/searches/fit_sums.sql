@@ -34,6 +34,7 @@ SELECT * FROM sm_terms
 {% for position in positions %}
     {% do terms.append('sm_t' ~ position) %}
 {% endfor %}
+{% set sql %}
 WITH
 -- The rows to fit
 sm_fitted AS {{ fenced }}(
@@ -69,6 +70,8 @@ SELECT sum(mass) AS mass,
         AS product_{{ first }}_{{ second }}{{ ',' if not loop.last }}
     {% endfor %}
 FROM sm_parts
+{% endset %}
+{{ sqlmetrics.with_settings(sql) }}
 {% endmacro %}
 
 

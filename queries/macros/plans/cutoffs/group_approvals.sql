@@ -64,7 +64,7 @@
         sum(CASE WHEN sm_approved = 1 THEN bads + goods ELSE 0 END) AS approved_known,
         sum(CASE WHEN sm_approved = 0 THEN bads + goods ELSE 0 END) AS declined_known,
         {% endif %}
-        sum(CASE WHEN sm_approved IS NULL THEN records ELSE records - used END) AS excluded
+        sum(records) - sum(CASE WHEN sm_approved IS NULL THEN 0 ELSE used END) AS excluded
     FROM {{ name }}_named
     GROUP BY {{ groups }}sm_group
 ),

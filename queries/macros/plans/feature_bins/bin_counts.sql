@@ -152,7 +152,7 @@ sm_segments AS (
 
 {# The columns of bin_counts() that describe a row of `bins`, beside its feature_list(). #}
 {% macro counted_bin(bins) -%}
-    {{ bins }}.sm_feature, feature, expression, {{ bins }}.slot, bin, kind, lower, upper, value,
+    {{ sqlmetrics.taken(['sm_feature', 'slot'], bins) }}feature, expression, bin, kind, lower, upper, value,
         coalesce(type, sm_type) AS type,
         sm_added = 1 AS added
 {%- endmacro %}
@@ -178,7 +178,7 @@ sm_segments AS (
 {% endfor %}
 -- Every row of the binning in every group, with its counts and the totals
 {{ name }}_joined AS (
-    SELECT {{ sqlmetrics.leading(sample.groups, 't1') }}{{ sqlmetrics.counted_bin('b') }},
+    SELECT {{ sqlmetrics.taken(sample.groups, 't1') }}{{ sqlmetrics.counted_bin('b') }},
         {{ sqlmetrics.leading(how.carried) }}
         {% for side in sides %}
         {% set prefix, totals = '' if loop.first else 'reference_', 't' ~ loop.index %}
@@ -190,7 +190,7 @@ sm_segments AS (
         coalesce({{ totals }}.{{ column }}, 0) AS all_{{ prefix }}{{ column }},
         {% endfor %}
         {% endfor %}
-        t1.excluded
+        t1.excluded AS excluded
     FROM {{ name }}_totals1 AS t1
     {% if how.segments %}
     JOIN {{ bins }} AS b ON {{ sqlmetrics.same_keys(how.segments, 'b', 't1') }}

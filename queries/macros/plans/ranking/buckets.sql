@@ -6,8 +6,9 @@
    SQL for the factor 2^(53 - bits) + 1. #}
 {% macro bucket(value, bits) -%}
     {%- set spread %}{{ value }} * {{ bits if bits is string else 2 ** (53 - bits) + 1 }}{% endset -%}
-    CASE WHEN abs({{ value }}) >= 9.7453140114e288 THEN {{ value }}
-            ELSE {{ spread }} - ({{ spread }} - {{ value }}) END
+    {%- set huge %}abs({{ value }}) >= 9.7453140114e288{% endset -%}
+    {%- set rounded %}{{ spread }} - ({{ spread }} - {{ value }}){% endset -%}
+    {{ sqlmetrics.spell('either', huge, value, rounded) }}
 {%- endmacro %}
 
 
