@@ -91,21 +91,36 @@ def test_a_source_that_changes_between_reads_is_refused(on, postgres, function, 
         postgres.execute("DROP TABLE whole CASCADE")
 
 
-@pytest.mark.parametrize("early", ["NULL", "CASE WHEN x = 1 THEN 0 END"], ids=["missing", "far off"])
-def test_first_rows_that_mislead_cost_one_more_read(on, postgres, early):
-    """A field came into use late. After the look, the sums take one read and the gaps another."""
+def rows_read(postgres, columns, size, call):
+    """How many rows `call` reads of a table with these `columns` of x = 1...`size`, and what it gives."""
     with postgres.transaction(force_rollback=True):
-        postgres.execute(f"""
-            CREATE TEMPORARY TABLE dated AS
-            SELECT CASE WHEN x > 1500 THEN 1e6 + x % 7 ELSE {early} END AS late, x % 3 AS a, x % 5 AS b, x % 11 AS c
-            FROM generate_series(1, 3000) AS x
-        """)
-        result = sm.correlation("dated", ["late", "a", "b", "c"], spearman=False, con=postgres)
-        (read,) = postgres.execute(
-            "SELECT seq_tup_read FROM pg_stat_xact_all_tables WHERE relname = 'dated'"
-        ).fetchone()
-        rows = np.array(postgres.execute("SELECT late, a FROM dated WHERE late >= 0").fetchall(), dtype=float)
-    assert result["pearson"][0] == pytest.approx(np.corrcoef(rows.T)[0, 1], abs=1e-10)
+        postgres.execute(f"CREATE TEMPORARY TABLE stored AS SELECT {columns} FROM generate_series(1, {size}) AS x")
+        result = call("stored")
+        return postgres.execute("SELECT pg_stat_get_xact_tuples_returned('stored'::regclass)").fetchone()[0], result
+
+
+@pytest.mark.parametrize(
+    ("score", "bad", "looked_at", "reads"),
+    [
+        pytest.param("x", "CASE WHEN x > 6000 THEN x % 9 / 8 END", 11_000, 2, id="young loans first"),
+        pytest.param("-x", "CAST(x < 3000 OR x % 9 = 0 AS INTEGER)", 5_000, 2, id="riskiest first"),
+        pytest.param("x % 300", "x % 9 / 8", 5_000, 1, id="points"),
+    ],
+)
+def test_distinct_scores_are_searched_however_they_are_stored(on, postgres, score, bad, looked_at, reads):
+    columns = f"{score} AS score, {bad} AS bad"
+    read, _ = rows_read(postgres, columns, 12_000, lambda table: sm.auc(table, "score", "bad", con=postgres))
+    assert read == looked_at + reads * 12_000
+
+
+@pytest.mark.parametrize("early", [np.nan, 0], ids=["missing", "far off"])
+def test_first_rows_that_mislead_cost_a_correlation_one_more_read(on, postgres, early):
+    """A field came into use late. After the look, the sums take one read and the gaps another."""
+    late = f"CASE WHEN x > 1500 THEN 1e6 + x % 7 WHEN x = 1 THEN CAST('{early}' AS FLOAT8) END"
+    columns = f"{late} AS late, x % 3 AS a, x % 5 AS b, x % 11 AS c"
+    read, result = rows_read(postgres, columns, 3000, lambda table: sm.correlation(table, spearman=False, con=postgres))
+    paired = [(1e6 + x % 7, x % 3) for x in range(1501, 3001)] + [(0, 1)] * (early == 0)
+    assert result["pearson"][0] == pytest.approx(np.corrcoef(np.transpose(paired))[0, 1], abs=1e-10)
     assert read == 1000 + 3 * 3000
 
 

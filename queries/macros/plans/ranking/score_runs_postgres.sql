@@ -65,14 +65,15 @@
 {%- endmacro %}
 
 
-{# runs(), of which each is one score or holds only goods. Where ties or bads are common, the search would not pay, and
-   each run is one score. The first rows decide that, and never enter a result. #}
+{# runs(), of which each is one score or holds only goods. Where ties are common, the search would not pay, and each
+   run is one score. The first rows decide that, and never enter a result. Their bad rate is not asked: in a table
+   stored by score or date it misleads, and the search is about as quick when half are bad. #}
 {% macro pooled_goods(name, rows, sample, plan) %}
 {% set sums = sqlmetrics.run_sums(sample, plan) %}
--- Whether most of the first rows are goods with a score of their own
+-- Whether most of the first rows that count have a score of their own
 {{ name }}_trial AS MATERIALIZED (
-    SELECT 3 * count(DISTINCT CASE WHEN sm_bad = 0 THEN sm_score END) > 2 * count(sm_bad) AS pays
-    FROM (SELECT sm_score, sm_bad FROM {{ rows }} LIMIT 5000) AS first_rows
+    SELECT 3 * count(DISTINCT sm_score) > 2 * count(*) AS pays
+    FROM (SELECT sm_score FROM {{ rows }} WHERE sm_bad IS NOT NULL LIMIT 5000) AS first_rows
 ),
 {{ sqlmetrics.among_bads(name ~ '_placed', rows, sample, scores=['sm_score']) }}
 -- One row for each slot if so, and otherwise for each score. Scores that a double cannot tell apart stay apart
