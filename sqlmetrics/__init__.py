@@ -8,9 +8,9 @@ from sqlmetrics.api.running import render
 from sqlmetrics.declarations import METRICS
 from sqlmetrics.errors import Error
 from sqlmetrics.files.options import File
+from sqlmetrics.installing import install
 from sqlmetrics.rendering.expressions import sql
 from sqlmetrics.rendering.outcomes import outcome
-from sqlmetrics.table_macros.installing import install
 
 __version__ = "0.3.0"
 __all__ = ["Error", "File", "install", "outcome", "render", "report", "sql", "to_pmml"]

@@ -7,7 +7,6 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -122,14 +121,18 @@ for _metric in METRICS.values():
 _add_report()
 
 
-@cli.command(short_help="Add the table macros to a DuckDB file, or write them as a script.")
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--replace", is_flag=True, help="Replace the database's own macros that have the same names.")
-def install(file: Path, replace: bool) -> None:
-    """Add every function to the DuckDB database FILE as a table macro. A FILE ending in .sql gets the script."""
+@cli.command(short_help="Add the metrics to a DuckDB or PostgreSQL database, or write the script.")
+@click.argument("target")
+@click.option("--dialect", type=click.Choice(["duckdb", "postgres"]), help="The script's engine.  [default: duckdb]")
+@click.option("--replace", is_flag=True, help="Replace the database's own macros or functions of the same names.")
+def install(target: str, dialect: str | None, replace: bool) -> None:
+    """Add the metrics to the database TARGET, for its SQL clients.
+
+    A DuckDB file gets table macros, and a postgresql:// URL gets functions. A TARGET ending in .sql gets the script.
+    """
     from sqlmetrics.cli.running import run_install
 
-    run_install(file, replace)
+    run_install(target, dialect, replace)
 
 
 def main() -> None:

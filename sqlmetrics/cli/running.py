@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import duckdb
 
 from sqlmetrics.api.running import rendering_engine
 from sqlmetrics.api.scorecards import SCORECARD, to_pmml
@@ -18,11 +17,11 @@ from sqlmetrics.calls import Call
 from sqlmetrics.declarations import Metric
 from sqlmetrics.engines import engine_for
 from sqlmetrics.engines.base import Engine
-from sqlmetrics.engines.duckdb import DuckDB
 from sqlmetrics.errors import Error, needs_extra
-from sqlmetrics.files.suffixes import format_of
+from sqlmetrics.installing import install
+from sqlmetrics.postgres_functions.installing import script as postgres_script
 from sqlmetrics.presenting.writers import WRITERS, as_table, protect_inputs, refuse_url, replacing
-from sqlmetrics.table_macros.installing import install, script
+from sqlmetrics.table_macros.installing import script as duckdb_script
 
 
 def run_metric(metric: Metric, arguments: Mapping[str, Any], given: Mapping[str, Any]) -> None:
@@ -67,17 +66,18 @@ def run_report(arguments: Mapping[str, Any], given: Mapping[str, Any]) -> None:
     click.echo(f"Wrote {path}")
 
 
-def run_install(file: Path, replace: bool) -> None:
-    if file.suffix.lower() == ".sql":
-        with replacing(file) as draft:
+def run_install(target: str, dialect: str | None, replace: bool) -> None:
+    if "://" not in target and target.lower().endswith(".sql"):
+        script = postgres_script if dialect == "postgres" else duckdb_script
+        with replacing(Path(target)) as draft:
             draft.write_text(script(replace=replace), encoding="utf-8", newline="\n")
-        click.echo(f"Wrote {file}")
+        click.echo(f"Wrote {target}")
         return
-    if format_of(file):
-        raise Error(f'"{file}" is a data file. Give a DuckDB database, or a .sql file to write.')
-    with DuckDB() as engine, engine.translating(), duckdb.connect(file) as con:
-        install(con, replace=replace)
-    click.echo(f"Installed the table macros in {file}")
+    if dialect:
+        raise Error("--dialect only chooses the script to write. Give a file that ends in .sql, or leave it out.")
+    install(target, replace=replace)
+    installed = "the functions in the schema sqlmetrics" if "://" in target else f"the table macros in {target}"
+    click.echo(f"Installed {installed}")
 
 
 def _form(metric: Metric, given: Mapping[str, Any]) -> str:

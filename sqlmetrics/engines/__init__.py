@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 def engine_for(con: Any, source: Any = None, *, warm: bool = False, memory_limit: str | None = None) -> Engine:
     """The engine behind `con`. Without one: the source's own connection, else a private DuckDB."""
     con = connection_of(con, source)
-    if con is None or is_instance(con, "duckdb", "DuckDBPyConnection") or _is_path(con):
+    if con is None or is_instance(con, "duckdb", "DuckDBPyConnection") or is_path(con):
         from sqlmetrics.engines.duckdb import DuckDB
 
-        if _is_path(con):
+        if is_path(con):
             return DuckDB(database=os.fspath(con), memory_limit=memory_limit)
         engine: Engine = DuckDB(con, memory_limit=memory_limit, warm=warm)
     elif memory_limit:
@@ -35,7 +35,7 @@ def engine_for(con: Any, source: Any = None, *, warm: bool = False, memory_limit
     return engine
 
 
-def _is_path(con: Any) -> bool:
+def is_path(con: Any) -> bool:
     """A driver's `host=... password=...` is none, since a message about a missing file would repeat it."""
     if isinstance(con, str):
         return "://" not in con and not ("password" in con and "=" in con)

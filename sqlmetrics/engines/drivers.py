@@ -74,7 +74,7 @@ class Psycopg2(Driver):
             cursor.execute("ROLLBACK")
 
     def type_of(self, column: Sequence[Any]) -> str:
-        return _POSTGRES_TYPES.get(column[1], "other")
+        return POSTGRES_TYPES.get(column[1], "other")
 
     def message(self, error: Any) -> str:
         return str(getattr(getattr(error, "diag", None), "message_primary", None) or error)
@@ -137,7 +137,7 @@ class Databricks(Driver):
     describes = True  # a cursor calls both kinds of timestamp by one name
 
 
-_POSTGRES_TYPES = {  # by their fixed OIDs in pg_type
+POSTGRES_TYPES = {  # by their fixed OIDs in pg_type
     16: "boolean",
     20: "bigint",
     21: "smallint",

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from pathlib import Path
 from typing import Any
 
 from sqlmetrics.declarations import METRICS
@@ -74,25 +75,22 @@ def script(*, replace: bool = False, compile_: bool = False) -> str:
     return f"{_HEADER}BEGIN;\n{'' if replace else guard}{_definitions(compile_)}{_END}"
 
 
-def install(con: Any, *, replace: bool = False, temporary: bool = False) -> None:
-    """Add the table macros to a DuckDB connection's database, or none if that fails.
-
-    Installing again updates them. On a read-only database they are temporary. A macro of your own with one of the
-    names is an error, unless `replace` is set.
-
-    >>> import duckdb
-    >>> con = duckdb.connect()
-    >>> sm.install(con)
-    >>> _ = con.execute("CREATE TABLE t (pd, bad) AS VALUES (0.9, 1), (0.2, 0)")
-    >>> con.sql("SELECT auc FROM auc('t', pd, bad)").fetchall()
-    [(1.0,)]
-    """
+def install_in_file(file: str, *, replace: bool = False) -> None:
     import duckdb
 
     from sqlmetrics.engines.duckdb import DuckDB
+    from sqlmetrics.files.suffixes import format_of
 
-    if not isinstance(con, duckdb.DuckDBPyConnection):
-        raise Error(f"con is a {type(con).__name__}. Table macros need a DuckDB connection.")
+    if format_of(Path(file)):
+        raise Error(f'"{file}" is a data file. Give a DuckDB database, or to the command a .sql file to write.')
+    with DuckDB() as engine, engine.translating(), duckdb.connect(file) as con:
+        install(con, replace=replace)
+
+
+def install(con: Any, *, replace: bool = False, temporary: bool = False) -> None:
+    """Add the table macros to a DuckDB connection's database, or none if that fails."""
+    from sqlmetrics.engines.duckdb import DuckDB
+
     with DuckDB(con) as engine, engine.translating():
         if not replace and (problem := engine.fetch(_conflicts()).item()):
             raise Error(problem)

@@ -2,10 +2,11 @@
 
    The table may have come back from a text file: its columns are cast, a category without a value is the empty string,
    and an inner bound without a value is infinity. Only DuckDB can look for the columns that format 1 lacks, but a
-   scorecard always has them. #}
+   scorecard always has them, and so has a table whose columns are known: the first step of a PostgreSQL function. #}
 {% macro checked_bins(name, stored, features) %}
 {% set engine, infinity = sqlmetrics.engine(), sqlmetrics.spell('infinity') %}
-{% set typed, extra = engine.reflects_types or 'points' in stored.payloads, stored.payloads | list %}
+{% set declares = stored.table is string and stored.table.columns is defined and stored.table.columns is not none %}
+{% set typed, extra = engine.reflects_types or declares or 'points' in stored.payloads, stored.payloads | list %}
 {% set columns = dict(bin='number', lower='number', upper='number', **stored.payloads) %}
 {% set feature, bin = sqlmetrics.text('feature'), sqlmetrics.text('bin') %}
 {% set kind_cell %}lower(trim({{ sqlmetrics.text('kind') }})){% endset %}
