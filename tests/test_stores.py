@@ -37,6 +37,7 @@ TYPED = ROWS.with_columns(
     grade=pl.Series(list("cabbac"), dtype=pl.Enum(list("cba"))),
     seen=pl.lit(datetime(2024, 1, 31, 23, tzinfo=UTC)).dt.convert_time_zone("Asia/Tokyo"),
     term=timedelta(days=3),
+    nothing=None,
 )
 BINNING = sm.woe(ROWS, "score", "bad", bins=[3.5])
 
@@ -48,6 +49,7 @@ def no_other_credentials(monkeypatch, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     for name in ("HOME", "USERPROFILE", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
         monkeypatch.setenv(name, str(home if name in ("HOME", "USERPROFILE") else home / name))
+    monkeypatch.setenv("POLARS_HTTP_STALL_TIMEOUT_MS", "60000")  # a busy machine's late answer is not asked for again
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
@@ -150,6 +152,8 @@ def web(tmp_path):
                 return self.send_error(403)
             if not path.exists():
                 return self.send_error(404)
+            if state.ranges is None and self.headers["Range"]:
+                return self.send_error(501)
             whole = body = path.read_bytes()
             part = state.ranges and re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers["Range"] or "")
             self.send_response(206 if part else 200)
@@ -229,7 +233,7 @@ def test_a_file_in_a_bucket(name, way, tmp_path):
 
 
 @pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize("ranges", [True, False])
+@pytest.mark.parametrize("ranges", [True, False, None], ids=["given", "ignored", "refused"])
 def test_a_file_on_the_web(name, ranges, web, tmp_path):
     expected, web.ranges = local(tmp_path, name), ranges
     assert_frame_equal(sm.apply_woe(sm.File(web.url(name), **FILES[name][1]), BINNING), expected)
@@ -258,7 +262,7 @@ LAKE = {
 
 def test_folders_and_patterns(way, tmp_path):
     save(tmp_path, LAKE)
-    inside = ["", "/", "/year=2024", "/*", "/**", "/**/*.parquet", "/year=202[4]/*/?.parquet"]
+    inside = ["", "/", "/year=2024", "/*", "/**", "/**/*.parquet", "/year=202[4]/*/?.parquet", "/year=202?"]
     for name in [*(f"y=0/loans.parquet{end}" for end in inside), "text", "te*/*.csv"]:
         assert_frame_equal(way(sm.apply_woe, name, BINNING), sm.apply_woe(tmp_path / name, BINNING))
     by_year = way(sm.auc, "y=0/loans.parquet", "score", "bad", by="year")
@@ -381,6 +385,7 @@ def test_a_failure_says_why_and_shows_no_key(bucket, s3, web, tmp_path):
             (bucket("a.parquet", storage_options=wrong), "a.parquet: access was refused (403 InvalidAccessKeyId)"),
             (bucket("a.csv", storage_options=s3.options | {"aws_endpoint_url": closed}), "cannot be reached"),
             (bucket("a.csv", storage_options=s3.options | {"secret": SECRET}), "'secret' is not valid"),
+            (bucket("a.csv", storage_options=s3.options | {"aws_endpoint_url": closed[7:]}), "Start it with https://"),
             (bucket("bad.parquet"), f"Cannot read {bucket.url}/bad.parquet as a Parquet file"),
             (bucket("../a.csv"), ".."),
             (bucket(f"a.csv{SIGNED}"), "Give those as sm.File(url, storage_options=...)"),

@@ -5,7 +5,6 @@ Polars uses and takes the same options. Every failure leaves as an `OSError` tha
 but its code, since that answer may quote a key.
 """
 
-import base64
 import contextlib
 import functools
 import glob
@@ -66,9 +65,9 @@ def reaching() -> Iterator[None]:
     """Around a request."""
     try:
         yield
-    except (Error, MemoryError, duckdb.InterruptException, duckdb.OutOfMemoryException):
+    except (Error, MemoryError, KeyboardInterrupt, SystemExit, duckdb.InterruptException, duckdb.OutOfMemoryException):
         raise
-    except Exception as error:  # these libraries' errors share no base
+    except BaseException as error:  # these libraries' errors share no base, and each has its own for a Rust panic
         text = re.sub(r"Traceback .*\n(?:\s.*\n)*", "", str(error))  # DuckDB quotes that of a Python file system
         status, code = (found[1] if (found := pattern.search(text)) else "" for pattern in (_STATUS, _CODE))
         answer = f"{status} {code}".strip()
@@ -78,6 +77,8 @@ def reaching() -> Iterator[None]:
             raise PermissionError(
                 f"access was refused ({answer or 403}). Check the keys or the signature, and what they allow."
             ) from None
+        if "InvalidUri" in text:
+            raise OSError("the endpoint is not a URL. Start it with https:// or http://.") from None
         cause = f"the server answered {answer}" if status else text.strip().partition("\n")[0].partition("<?xml")[0]
         if not status and _UNREACHABLE.search(text):
             cause = f"the server cannot be reached. Check the address or the endpoint: {cause}"
@@ -187,8 +188,10 @@ class Web(Store):
         return True  # or reading it says why not
 
     def gives_parts(self) -> bool:
-        with self._get({"Range": "bytes=0-0"}) as answer:
-            return answer.status == http.client.PARTIAL_CONTENT and not self._has_user
+        """Polars asks for a file's last bytes, which not every server of ranges gives, and it sends no password."""
+        with contextlib.suppress(urllib.error.HTTPError, ConnectionError), self._get({"Range": "bytes=-1"}) as answer:
+            return bool(re.match(r"bytes (\d+)-\1/", answer.headers.get("Content-Range", ""))) and not self._has_user
+        return False
 
     def download(self, key: str, path: Path) -> None:
         with self._get({}) as answer, path.open("wb") as file:
@@ -222,6 +225,8 @@ class Connection(Store):
             return False
 
     def keys(self, folder: str) -> Iterator[str]:
+        if "?" in folder:  # DuckDB would take the rest for settings
+            return
         pattern = glob.escape(self.url(folder).rstrip("/")) + "/**"
         for (url,) in self._workspace.con.execute("SELECT file FROM glob(?)", [pattern]).fetchall():
             if not url.endswith("/"):
@@ -234,29 +239,32 @@ class Connection(Store):
         path.write_bytes(found[0][0])
 
     def parquet(self, key: str) -> Original:
-        query = f"SELECT value FROM parquet_kv_metadata({self._name(key)}) WHERE key = 'ARROW:schema'"
-        stored = self._workspace.con.execute(query).fetchall()
-        declared = pl.read_ipc_stream(base64.b64decode(stored[0][0])).schema if stored else {}
-        return _Queried(f"read_parquet({self._name(key)}, hive_partitioning = false)", self._workspace, declared)
+        query = f"SELECT decode(value) FROM parquet_kv_metadata({self._name(key)}) WHERE key = 'ARROW:schema'"
+        (arrow,) = self._workspace.con.execute(query).fetchone() or ("",)
+        return _Queried(f"read_parquet({self._name(key)}, hive_partitioning = false)", self._workspace, arrow)
 
     def scan(self, relation: str) -> Original:
-        return _Queried(relation, self._workspace, {})
+        return _Queried(relation, self._workspace, "")
 
 
 class _Queried:
-    """What DuckDB scans. `declared` has the types that it does not keep."""
+    """What DuckDB scans. `arrow` is a Parquet file's encoded Arrow schema, which has the types that DuckDB drops."""
 
     keeps_empty_text = True
 
-    def __init__(self, relation: str, workspace: Workspace, declared: Mapping[str, pl.DataType]) -> None:
+    def __init__(self, relation: str, workspace: Workspace, arrow: str) -> None:
         self._relation, self._workspace = relation, workspace
-        kept = (pl.Enum, pl.Categorical, pl.Duration, pl.Datetime, pl.Null)
-        self._declared = {name: type_ for name, type_ in declared.items() if isinstance(type_, kept)}
-        self.names = workspace.con.sql(f"FROM {relation}").columns
+        metadata = f", KV_METADATA {{'ARROW:schema': {literal(arrow)}}}" if arrow else ""
+        self._schema = pl.read_parquet_schema(self._copy(f"FROM {relation} LIMIT 0", metadata))
+        self.names = list(self._schema)
 
     def select(self, names: list[str]) -> pl.LazyFrame:
-        copy = self._workspace.scratch() / f"{uuid.uuid4().hex}.parquet"
-        query = f"SELECT {', '.join(map(quoted, names))} FROM {self._relation}"
-        self._workspace.con.sql(query).write_parquet(str(copy))
-        types: Any = {name: type_ for name, type_ in self._declared.items() if name in names}
+        copy = self._copy(f"SELECT {', '.join(map(quoted, names))} FROM {self._relation}")
+        dropped = (pl.Enum, pl.Categorical, pl.Duration, pl.Datetime, pl.Null)
+        types: Any = {name: self._schema[name] for name in names if isinstance(self._schema[name], dropped)}
         return pl.scan_parquet(copy, glob=False, hive_partitioning=False).cast(types)
+
+    def _copy(self, query: str, options: str = "") -> Path:
+        copy = self._workspace.scratch() / f"{uuid.uuid4().hex}.parquet"
+        self._workspace.con.execute(f"COPY ({query}) TO {literal(str(copy))} (FORMAT parquet{options})")
+        return copy
