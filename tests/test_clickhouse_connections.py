@@ -98,6 +98,19 @@ def test_a_query_may_be_longer_than_max_query_size(client):
     assert lines(STATE) == before
 
 
+def test_a_wide_table_passes_the_limits_of_the_planner(own):
+    features = ", ".join(f"s + {i} AS x{i}" for i in range(300))
+    found = sm.iv(sm.sql(f"SELECT {features}, bad FROM ({BOOK})"), label="bad", con=own)
+    assert (found.height, found["iv"].n_unique()) == (300, 1)
+
+
+def test_a_closed_session_says_so():
+    with need("chdb").session.Session() as session:
+        pass
+    with pytest.raises(sm.Error, match="is closed"):
+        sm.auc(sm.sql(BOOK), "s", "bad", con=session)
+
+
 def test_errors_arrive_clean(client):
     stray = sm.sql(r"SELECT * FROM values('s Int8, bad String', (1, '0'), (2, '1'), (3, 'it''s \\ (X). In scope '))")
     with pytest.raises(

@@ -57,7 +57,9 @@ _TEXT = r"(?:[^'\\]|\\.)*"  # between ClickHouse's quotes
 _ESCAPES = {"0": "\0", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 _GUARD = re.compile(rf"Cannot parse string '{PREFIX}({_TEXT})'")
 _LOCKED = re.compile(r"Setting (\w+) (?:is readonly|should)|Cannot modify '(\w+)' setting")
-_MESSAGE = re.compile(r"DB::Exception: (.*?)(?:\.? In scope |: [wW]hile executing |\. \([A-Z_]+\)|$)", re.DOTALL)
+_MESSAGE = re.compile(
+    r"DB::Exception: (.*?)(?:\.? In scope |: [wW]hile executing |\. \([A-Z_]+\)|,? Stack trace|$)", re.DOTALL
+)
 
 
 class ClickHouse(Engine):
@@ -90,8 +92,10 @@ class ClickHouse(Engine):
         return {column["name"]: value for column, value in zip(answer["meta"], answer["data"][0], strict=True)}
 
     def _run(self, query: str) -> Any:
-        size = len((query + _OUTPUT).encode()) + 1
-        return self._answer(query + _OUTPUT, size if 0 < int(self._session["max_size"]) < size else None)
+        """The dialect's settings are repeated, since its limits count only at the end of the outermost query."""
+        query += ", ".join([_OUTPUT, *self.macros.engine()["settings"]])
+        size = len(query.encode()) + 1
+        return self._answer(query, size if 0 < int(self._session["max_size"]) < size else None)
 
     def _answer(self, query: str, size: int | None = None) -> Any:
         """No query can raise `max_query_size` for itself, so a long one's `size` is set from outside while it runs."""
@@ -103,6 +107,8 @@ class ClickHouse(Engine):
                     self.con.query(f"SET max_query_size = {size}")
                     undo.callback(self.con.query, f"SET max_query_size = {self._session['as_set']}")
                 return json.loads(self.con.query(query, "JSONCompact").bytes())
+        except AttributeError:  # chdb has dropped its handle
+            raise Error("this chdb connection is closed.") from None
         except Exception as error:  # the drivers' errors share no other base
             raise self.explain(str(error)) from None
 

@@ -26,6 +26,7 @@
             'precise_float_parsing = 1',
             'max_ast_elements = 5000000',
             'max_expanded_ast_elements = 50000000',
+            'query_plan_max_optimizations_to_apply = 10000000',
         ],
         'has_values': false, 'dates_itself': true,
         'quote': '`', 'name_escapes': [['\\', '\\\\'], ['`', '\\`']], 'escapes': [['\\', '\\\\'], ["'", "\\'"]],
