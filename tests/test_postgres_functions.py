@@ -1,5 +1,6 @@
 """PostgreSQL's functions, called through psql by a role that may only read, give what Python gives on DuckDB."""
 
+import contextlib
 import io
 import json
 import re
@@ -8,14 +9,18 @@ import subprocess
 import uuid
 from urllib.parse import urlsplit
 
+import edited_tables
 import numpy as np
 import polars as pl
 import pytest
+from click.testing import CliRunner
 from ways_in import Postgres, absent, need
 
 import sqlmetrics as sm
+from sqlmetrics.cli import cli
 from sqlmetrics.declarations import METRICS
-from sqlmetrics.postgres_functions.signatures import parameters
+from sqlmetrics.postgres_functions.installing import script
+from sqlmetrics.postgres_functions.signatures import FUNCTIONS, column_type, parameters
 
 pytestmark = pytest.mark.xdist_group("postgres_functions")
 
@@ -262,3 +267,231 @@ def test_figures_and_refusals_agree_with_python(db, tables, function, arguments)
     else:
         groups = [*arguments.get("within", []), *arguments.get("by", [])]
         assert_same(db.rows(written(function, arguments)), expected, groups)
+
+
+def test_every_argument_is_tried_and_has_pythons_default(db):
+    assert set(USUAL) == set(FUNCTIONS)
+    tried = {(call.values[0], name) for call in calls() for name in call.values[1]}
+    for function in FUNCTIONS:
+        signature = db.psql(f"SELECT pg_get_function_arguments(CAST('sqlmetrics.{function}' AS regproc))")
+        declared = dict(re.findall(r"\"?(\w+)\"? [a-z \[\]]+(?:DEFAULT '?([\w.]+))?[^,]*(?:, |$)", signature))
+        assert list(declared) == [name for name in METRICS[function].parameters if name in declared]
+        for name, default in declared.items():
+            assert (function, name) in tried
+            usual = METRICS[function].parameters[name].default
+            assert default == str(usual).lower() or not isinstance(usual, str | int | float)
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_result_columns_have_pythons_order_and_types(db, tables, function):
+    expected = in_python(tables, function, USUAL[function] | {"weight": "w"}).schema
+    words = {pl.Float64: "double precision", pl.Int64: "bigint", pl.Boolean: "boolean"}
+    columns = db.rows(written(function, USUAL[function]))[0]
+    assert [name for name in columns if name in expected] == expected.names()
+    assert [column_type(name) for name in expected] == [words.get(type_, "text") for type_ in expected.dtypes()]
+
+
+def test_arguments_by_position_and_groups_as_text(db):
+    one = db.rows("auc('book', 'PD', 'bad', '{channel}')")
+    assert [row["segment"] for row in one] == ["Zed", "branch", "online", None]
+    two = db.rows("iv('public.book', '{age}', 'bad', by => '{young,channel}', \"where\" => 'book.pd > 0 AND young')")
+    assert [row["segment"] for row in two] == ["true / Zed", "true / branch", "true / online", "true / NULL"]
+    assert [row["segment"] for row in db.rows("ks('book', 'pd', 'bad', by => '{}', \"where\" => '')")] == [None]
+
+
+def test_enums_domains_views_and_temporary_tables(db, tables):
+    made = """
+        CREATE TYPE pg_temp.tenure AS ENUM ('rent', 'own', 'mortgage');
+        CREATE DOMAIN pg_temp.chance AS real;
+        CREATE TEMP TABLE sm_rows AS SELECT CAST(single AS pg_temp.chance) AS pd, CAST(home AS pg_temp.tenure), young,
+            CAST(outcome AS char(8)), round(CAST(term AS numeric), CAST(age % 3 AS integer)) AS term
+        FROM book;
+        CREATE TEMP VIEW sm_given_source AS SELECT * FROM sm_rows"""
+    frame = tables["book"].with_columns(pl.col("home").cast(pl.Enum(["rent", "own", "mortgage"])), pd="single")
+    arguments = {"label": "outcome", "bad": ["lost"]}
+    for source, by in [("sm_rows", ["home"]), ("sm_given_source", ["home", "term"])]:
+        given = arguments | {"score": "pd", "by": by, "at": 0.07}
+        rows = db.rows(written("cutoff", {"source": source, **given}), "owner", before=made)
+        assert_same(rows, sm.cutoff(frame, **given), by)
+    given = arguments | {"features": ["home", "pd"]}
+    rows = db.rows(written("woe", {"source": "sm_rows", **given}), "owner", before=made)
+    assert_same(rows, sm.woe(frame.with_columns(pl.col("home").cast(pl.String)), **given))
+
+
+def test_a_result_of_woe_is_a_binning(db, tables):
+    stored = "CREATE TEMP TABLE fitted AS SELECT * FROM sqlmetrics.woe('early', '{month,home,single}', 'bad')"
+    rows = db.rows("woe('book', label => 'bad', binning => 'fitted')", "owner", before=stored)
+    fitted = sm.woe(tables["early"], ["month", "home", "single"], "bad")
+    assert_same(rows, sm.woe(tables["book"], label="bad", binning=fitted))
+    untyped = f"{stored}; ALTER TABLE fitted DROP type, DROP expression"
+    rows = db.rows("iv('book', label => 'bad', binning => 'fitted')", "owner", before=untyped)
+    assert_same(rows, sm.iv(tables["book"], label="bad", binning=fitted.drop("type", "expression")))
+    with pytest.raises(sm.Error, match='"home" was fitted on the expression lower'):
+        db.rows(
+            "iv('book', '{home}', 'bad', binning => 'fitted')",
+            "owner",
+            f"{stored}; UPDATE fitted SET expression = 'lower(home)'",
+        )
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("auc('book', 'pd', 'term')", 'label "term" has the value "12", which is not 0, 1, true or false. Name the'),
+        ("iv('book', '{age}', 'outcome')", 'label "outcome" has the value "lost", which is not 0, 1, true or false.'),
+        ("ks('book', 'pd', 'status', bad => '{open}')", 'label "status" has the values "it\'s lost" and "paid"'),
+        ("ks('book', 'pd', 'bad', bad => '{1}', good => '{1,0}')", 'label "bad" has the value "1" in both'),
+        ("auc('\"Odd Names\"', 'n', 'Größe\\')", 'label "Größe\\" has the value "18"'),
+        ("auc('book', 'home', 'bad')", 'score "home" is text, not a number.'),
+        ("auc('book', 'pd', 'age >= 90')", 'public.book has no column "age >= 90", which label names. Give the name'),
+        ("auc('book', 'pd', NULL)", "auc needs label."),
+        ("auc('book', 'pd', 'bad', bad => '{NULL}')", "bad has a NULL or a list in it."),
+        ("deciles('book', 'pd', 'bad', bins => NULL)", "bins is NULL."),
+        ("deciles('book', 'pd', 'bad', binning => 'book')", 'the binning has no column "feature".'),
+        ("cutoff('book', 'pd', at => 'NaN')", "at is NaN."),
+        ("cutoff('book', 'pd', approval_rate => 'NaN')", "approval_rate is NaN."),
+        ("iv('book', '{}', 'bad')", "there is no feature to measure."),
+        ("iv('book', '{age}', 'bad', method => 'optimal')", 'method is "optimal". Use one of: quantile'),
+        ("psi('book', features => '{age}')", "psi needs reference, or reference_where"),
+        ("psi('book', 'bins', '{age}')", 'public.bins has no column "age"'),
+    ],
+)  # fmt: skip
+def test_a_message_arrives_clean(db, call, message):
+    with pytest.raises(sm.Error) as refused:
+        db.rows(call)
+    assert str(refused.value).startswith(f"sqlmetrics: {message}")
+    assert str(refused.value).endswith(".")
+    assert "\n" not in str(refused.value)
+
+
+@pytest.mark.parametrize("name", edited_tables.BAD_BINNINGS)
+def test_a_bad_binning_is_refused(db, name):
+    source, binning = f"rows_{name}", f"bins_{name}"
+    Postgres(db.con).load(edited_tables.rows(), source)
+    Postgres(db.con).load(edited_tables.edited(name), binning)
+    arguments = {"source": source, "features": edited_tables.FEATURES, "label": "bad", "binning": binning}
+    with pytest.raises(sm.Error, match=edited_tables.BAD_BINNINGS[name][1]):
+        db.rows(written("woe", arguments))
+
+
+def test_the_reference_may_hold_other_numbers(db, tables):
+    view = "CREATE TEMP VIEW wider AS SELECT CAST(points AS float8), CAST(single AS float8), bad FROM early"
+    given = {"score": "points", "label": "bad", "period": "term", "higher_is": "good"}
+    rows = db.rows(written("monitor", {"source": "book", "reference": "wider", **given}), "owner", view)
+    assert_same(rows, sm.monitor(tables["book"], tables["early"], **given))
+    with pytest.raises(sm.Error, match='"single" is real in the source but double precision in the reference'):
+        db.rows("psi('book', 'wider', '{points,single}')", "owner", view)
+
+
+def test_a_call_has_the_callers_rights(db):
+    db.con.execute(f"""
+        CREATE TABLE guarded AS SELECT pd, bad, age, income AS id FROM book;
+        REVOKE ALL ON guarded FROM {db.name}_reader;
+        GRANT SELECT (pd, bad, age) ON guarded TO {db.name}_reader;
+        ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY young ON guarded USING (age < 35)""")
+    seen = db.rows("auc('guarded', 'pd', 'bad', \"where\" => 'pd > 0 /* paid */')")
+    assert seen == db.rows("auc('book', 'pd', 'bad', \"where\" => 'young AND pd > 0')")
+    for call in "auc('guarded', 'id', 'bad')", "auc('guarded', 'pd', 'bad', \"where\" => 'id > 0')":
+        with pytest.raises(sm.Error, match=r"^permission denied for table guarded$"):
+            db.rows(call)
+
+
+def test_a_filter_finds_the_callers_names_and_its_error_has_no_query(db):
+    db.con.execute("CREATE SCHEMA own; CREATE FUNCTION own.is_young(bigint) RETURNS boolean RETURN $1 < 35")
+    rows = db.rows("auc('book', 'pd', 'bad', \"where\" => 'is_young(age)')", "owner", "SET search_path = own, public")
+    assert rows == db.rows("auc('public.book', 'pd', 'bad', \"where\" => 'young')", before="SET search_path = ''")
+    with pytest.raises(sm.Error, match=r'^column "agee" does not exist$'):
+        db.rows("auc('book', 'pd', 'bad', \"where\" => 'agee > 1')")
+
+
+def test_a_call_has_its_own_settings_and_leaves_the_callers(db):
+    odd = """
+        SET timezone = 'Asia/Tokyo'; SET datestyle = 'German'; SET standard_conforming_strings = off;
+        SET extra_float_digits = -9; SET work_mem = '1MB'; SET jit = on"""
+    ours = "current_setting(''jit'') = ''off'' AND current_setting(''work_mem'') = ''128MB''"
+    call = f"sqlmetrics.woe('book', '{{at,month,home,pd}}', 'bad', zero_count => 0.123456789, \"where\" => '{ours}')"
+    settings = "SELECT string_agg(setting, ',' ORDER BY name) FROM pg_settings WHERE name NOT LIKE 'plpgsql%'"
+    shown = db.psql(f"BEGIN; {odd}; {settings}; SELECT count(*) FROM {call}; {settings}").splitlines()
+    assert shown[0] == shown[2]
+    figures = f"SELECT bin_label, float8send(woe), n FROM {call}"
+    assert db.psql(f"{odd}; {figures}") == db.psql(figures)
+    assert int(shown[1]) > 20
+
+
+def test_a_call_can_run_in_parallel(db):
+    db.con.execute("""
+        CREATE FUNCTION in_parallel() RETURNS boolean PARALLEL SAFE STABLE LANGUAGE plpgsql AS $$
+        BEGIN
+            PERFORM set_config('application_name', 'alone', true);
+            RETURN FALSE;
+        EXCEPTION WHEN invalid_transaction_state THEN
+            RAISE 'in parallel';
+        END $$""")
+    cheap = "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0"
+    with pytest.raises(sm.Error, match="parallel"):
+        db.rows("auc('book', 'pd', 'bad', \"where\" => 'age < 0 OR NOT in_parallel()')", before=cheap)
+
+
+def ours(database):
+    return database.psql("SELECT count(*) FROM pg_proc WHERE prosrc LIKE '%-- sqlmetrics: signature%'")
+
+
+def test_the_script_installs_all_or_nothing_beside_a_users_own(empty, tmp_path):
+    path = tmp_path / "functions.sql"
+    assert CliRunner().invoke(cli, ["install", str(path), "--dialect", "postgres"]).exit_code == 0
+    empty.con.execute("""
+        CREATE SCHEMA sqlmetrics;
+        CREATE TABLE sqlmetrics.notes AS SELECT 0.5 AS pd, 1 AS bad;
+        CREATE FUNCTION sqlmetrics.mine() RETURNS integer RETURN 1;
+        CREATE FUNCTION sqlmetrics.monitor(integer) RETURNS integer RETURN 2""")
+    with pytest.raises(sm.Error, match=r"has its own function sqlmetrics.monitor\(integer\). Rename or drop it"):
+        empty.psql(f"\\i {path}", "owner")
+    empty.psql(f"\\set ON_ERROR_ROLLBACK on\n\\i {path}", "owner", stop=False)
+    assert (ours(empty), empty.psql("SELECT sqlmetrics.monitor(0)", "owner")) == ("0", "2")
+
+    assert CliRunner().invoke(cli, ["install", empty.url("owner"), "--replace"]).exit_code == 0
+    assert (
+        empty.psql("SELECT n, sqlmetrics.mine() FROM sqlmetrics.auc('sqlmetrics.notes', 'pd', 'bad')", "owner") == "1|1"
+    )
+    with pytest.raises(sm.Error, match="permission denied for schema sqlmetrics"):
+        empty.psql("SELECT sqlmetrics.mine()")
+
+
+def test_installing_again_keeps_views_and_rights(empty):
+    older = script().replace('    "initial_auc" double', '    "gone" integer DEFAULT 1,\n    "initial_auc" double')
+    (stamp,) = re.findall(r"'auc (-- sqlmetrics: signature \w+)", older)
+    empty.psql(older.replace(stamp, "-- sqlmetrics: signature 0"), "owner")
+    empty.con.execute("""
+        CREATE TABLE t AS SELECT 0.5 AS pd, 1 AS bad;
+        CREATE VIEW on_auc AS SELECT n FROM sqlmetrics.auc('t', 'pd', 'bad');
+        CREATE VIEW on_ks AS SELECT n FROM sqlmetrics.ks('t', 'pd', 'bad');
+        REVOKE EXECUTE ON FUNCTION sqlmetrics.curve FROM PUBLIC""")
+    count = ours(empty)
+    with empty.con.transaction():
+        empty.con.execute("CREATE TABLE unsaved ()")
+        with pytest.raises(sm.Error, match=r"view public.on_auc depends on function .* Drop what depends on it"):
+            sm.install(empty.con)
+        assert empty.con.execute("TABLE on_auc").fetchall() == [(1,)]
+        empty.con.execute("DROP VIEW on_auc")
+        sm.install(empty.con)
+        assert empty.con.execute("TABLE unsaved").fetchall() == []
+    assert (ours(empty), empty.psql("TABLE on_ks"), len(empty.rows("auc('t', 'pd', 'bad')"))) == (count, "1", 1)
+    with pytest.raises(sm.Error, match="permission denied for function curve"):
+        empty.rows("curve('t', 'pd', 'bad')")
+
+
+@pytest.mark.parametrize("driver", ["psycopg", "psycopg2"])
+def test_installing_commits_on_an_idle_connection(empty, driver):
+    with pytest.raises(sm.Error, match=r"^cannot execute CREATE SCHEMA in a read-only transaction$"):
+        sm.install(empty.url("reader"))
+    with contextlib.closing(need(driver).connect(empty.url("owner"))) as con:
+        sm.install(con)
+        assert (con.info.transaction_status, int(ours(empty)) > len(FUNCTIONS)) == (0, True)
+
+
+def test_install_refuses_what_could_not_act(postgres_url):
+    with pytest.raises(sm.Error, match="temporary macros last as long as a DuckDB connection"):
+        sm.install(postgres_url, temporary=True)
+    refused = CliRunner().invoke(cli, ["install", postgres_url, "--dialect", "postgres"])
+    assert "--dialect only chooses the script" in refused.stderr
