@@ -64,7 +64,7 @@ def s3():
 
     def serve(request, respond):
         signature = request.get("HTTP_AUTHORIZATION", "")
-        if f"={KEY}/" not in signature or "private" in request["QUERY_STRING"]:
+        if f"={KEY}/" not in signature or "private" in request["QUERY_STRING"] or "locked" in request["PATH_INFO"]:
             respond("403 Forbidden", [])
             quoted = f"{signature} {request.get('HTTP_X_AMZ_SECURITY_TOKEN')}"
             return [f"<Error><Code>InvalidAccessKeyId</Code><Message>{quoted}</Message></Error>".encode()]
@@ -239,6 +239,21 @@ def test_a_file_on_the_web(name, ranges, web, tmp_path):
     assert_frame_equal(sm.apply_woe(sm.File(web.url(name), **FILES[name][1]), BINNING), expected)
 
 
+def test_types_that_polars_reads_in_its_own_way(way, tmp_path):
+    arrow, parquet = need("pyarrow"), need("pyarrow.parquet").parquet
+    ends = arrow.table({"score": [1.0, 2.0], "ends": [datetime(9999, 12, 31), datetime(2024, 1, 1)]})
+    parquet.write_table(ends, tmp_path / "spark.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    pl.DataFrame({"score": 1.0, "at": pl.Series([123], dtype=pl.Datetime("ns"))}).write_parquet(tmp_path / "ns.parquet")
+    duckdb.sql("SELECT 1.0 AS score, uuid() AS id, '{}'::JSON AS notes").write_parquet(str(tmp_path / "ids.parquet"))
+    for name in ("spark.parquet", "ns.parquet", "ids.parquet"):
+        assert_frame_equal(way(sm.apply_woe, name, BINNING), sm.apply_woe(tmp_path / name, BINNING))
+
+
+def test_an_enum_ranks_as_it_does_on_disk(way, tmp_path):
+    save(tmp_path, {"a.parquet": TYPED})
+    assert_frame_equal(way(sm.auc, "a.parquet", "grade", "bad"), sm.auc(TYPED, "grade", "bad"))
+
+
 def test_a_user_and_password_in_a_url(web, tmp_path):
     expected = local(tmp_path, "loans.parquet")
     assert_frame_equal(sm.apply_woe(f"http://ann:Xq7%40Zk9@{web.host}/loans.parquet", BINNING), expected)
@@ -371,6 +386,7 @@ def test_the_command_takes_every_table_with_the_usual_credentials(place, bucket,
 
 def test_a_failure_says_why_and_shows_no_key(bucket, s3, web, tmp_path):
     save(tmp_path, {"a.parquet": ROWS, "a.csv": ROWS, "bad.parquet": b"score,bad\n", "in.csv": b"<html>Sign in"})
+    (tmp_path / "empty.csv").touch()
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         closed = f"http://127.0.0.1:{unanswered.getsockname()[1]}"
@@ -386,6 +402,8 @@ def test_a_failure_says_why_and_shows_no_key(bucket, s3, web, tmp_path):
             (bucket("a.csv", storage_options=s3.options | {"aws_endpoint_url": closed}), "cannot be reached"),
             (bucket("a.csv", storage_options=s3.options | {"secret": SECRET}), "'secret' is not valid"),
             (bucket("a.csv", storage_options=s3.options | {"aws_endpoint_url": closed[7:]}), "Start it with https://"),
+            (bucket("empty.csv"), "empty.csv is empty"),
+            (bucket("locked.csv"), "access was refused"),
             (bucket("bad.parquet"), f"Cannot read {bucket.url}/bad.parquet as a Parquet file"),
             (bucket("../a.csv"), ".."),
             (bucket(f"a.csv{SIGNED}"), "Give those as sm.File(url, storage_options=...)"),
@@ -422,7 +440,8 @@ def test_no_query_report_or_repr_shows_a_key(suffix, bucket, s3, web, loans, tmp
     query = sm.render("psi", source, reference, binning=web.url("binning.csv"))
     assert f"{bucket.url}/a.parquet" in report.decode()
     assert "b.csv?***" in html.unescape(report.decode())
-    assert [text for text in (report.decode(), query, repr(source), repr(reference)) if leaks(text)] == []
+    shown = [report.decode(), query, *map(repr, [source, reference, sm.sql(f"FROM '{reference.path}'")])]
+    assert list(filter(leaks, shown)) == []
 
 
 def test_an_output_at_a_url_is_refused_before_the_source_is_read(web):

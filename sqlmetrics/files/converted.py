@@ -22,7 +22,8 @@ class Original(Protocol):
     names: list[str]
     keeps_empty_text: bool
 
-    def select(self, names: list[str]) -> pl.LazyFrame: ...
+    def save(self, names: list[str], path: Path) -> None:
+        """Write at least these columns as Parquet."""
 
 
 class Lazy:
@@ -33,8 +34,8 @@ class Lazy:
     def __init__(self, frame: pl.LazyFrame) -> None:
         self._frame, self.names = frame, frame.collect_schema().names()
 
-    def select(self, names: list[str]) -> pl.LazyFrame:
-        return self._frame.select(pl.nth([self.names.index(name) for name in names]))
+    def save(self, names: list[str], path: Path) -> None:
+        self._frame.select(pl.nth([self.names.index(name) for name in names])).sink_parquet(path, compression="lz4")
 
 
 class Converted:
@@ -103,7 +104,7 @@ class Converted:
         copy = Path(top, *folders, path.name or "table")
         copy.parent.mkdir(parents=True, exist_ok=True)
         with self._reading(path):
-            original.select([original.names[at] for at in sorted(set(places))]).sink_parquet(copy, compression="lz4")
+            original.save([original.names[at] for at in sorted(set(places))], copy)
         return copy
 
     @contextlib.contextmanager

@@ -25,7 +25,7 @@ class Remote(Disk):
         if re.match(r"(?!http)\w+://([^/]*:.*@|.*\?\w+=)", url, re.DOTALL):
             raise Error(f"{url} holds a key or a setting. Give those as sm.File(url, storage_options=...).")
         try:
-            self.store = store_for(url, file.storage_options, workspace)
+            self.store = store_for(url, file.storage_options, workspace.con)
         except (OSError, ValueError) as error:
             raise Error(f"Cannot read {url}: {error}") from None
         self._workspace, self.workers = workspace, self.store.workers
@@ -33,6 +33,7 @@ class Remote(Disk):
         self.root = self._path(self.store.key)
         self._listed: dict[Path, set[Path]] = {}  # the files below each folder that was asked for
         self._files: dict[Path, bool] = {}  # whether a path is a file, rather than a folder or nothing
+        self._refusals: dict[Path, PermissionError] = {}
         self._folders: set[Path] = set()
 
     def key(self, path: Path) -> str:
@@ -60,9 +61,13 @@ class Remote(Disk):
     def is_file(self, path: Path) -> bool:
         if path not in self._files:
             self._files[path] = False
-            # A store also refuses to say whether a file is there to one who may list only some folders
-            with contextlib.suppress(FileNotFoundError, PermissionError), reaching():
-                self._files[path] = path != self._top and self.store.has(self.key(path))
+            try:
+                with reaching():
+                    self._files[path] = path != self._top and self.store.has(self.key(path))
+            except FileNotFoundError:
+                pass
+            except PermissionError as error:  # which is also said of a folder, to one who may list only some
+                self._refusals[path] = error
         return self._files[path]
 
     def is_dir(self, path: Path) -> bool:
@@ -70,6 +75,8 @@ class Remote(Disk):
 
     def matches(self, pattern: Path) -> Iterable[Path]:
         folder = next(path for path in (pattern, *pattern.parents) if not set(self.key(path)) & set("*?["))
+        if folder in self._refusals and folder == pattern:
+            raise self._refusals[folder]
         return _matching(folder, self._list(folder), pattern.relative_to(folder).parts)
 
     def within(self, folder: Path, pattern: str) -> Iterator[Path]:

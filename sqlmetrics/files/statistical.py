@@ -112,10 +112,10 @@ class Statistical:
         if reader == "read_xport":
             _refuse_library(path)
 
-    def select(self, names: list[str]) -> pl.LazyFrame:
+    def save(self, names: list[str], path: Path) -> None:
         if new := [name for name in names if name not in self._loaded]:
             self._loaded |= {column.name: self._typed(column) for column in self._read(usecols=new)[0]}
-        return pl.LazyFrame([self._loaded[name] for name in names])
+        pl.DataFrame([self._loaded[name] for name in names]).write_parquet(path, compression="lz4")
 
     def _read(self, **options: Any) -> Any:
         return self._reader(

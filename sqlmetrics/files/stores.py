@@ -8,13 +8,10 @@ but its code, since that answer may quote a key.
 import contextlib
 import functools
 import glob
-import http.client
 import re
 import shutil
 import urllib.error
-import urllib.request
-import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -25,10 +22,11 @@ import polars as pl
 
 from sqlmetrics.errors import Error, needs_extra
 from sqlmetrics.files.converted import Lazy, Original
-from sqlmetrics.files.scan import Workspace, literal, quoted
+from sqlmetrics.files.scan import literal, quoted
 
 WEB = ("http", "https")
 _BUCKETS = ("s3", "s3a", "gs", "az", "azure", "abfs", "abfss")
+_EXACT_POLARS = (2, 2)  # as the cloud extra requires: an older one may misread INT96 timestamps
 _SILENCE = 30  # seconds after which a server counts as gone
 _FOR_POLARS = ("aws_profile", "profile", "token", "max_retries")  # options that the Rust library does not know
 _STATUS = re.compile(r"(?:status code:?|HTTP(?: Error| code)?|status) \(?([345]\d\d)\b")
@@ -36,10 +34,10 @@ _CODE = re.compile(r"<Code>(\w+)</Code>")
 _UNREACHABLE = re.compile(r"error sending request|urlopen error|Could not (establish|connect|resolve)|timed out", re.I)
 
 
-def store_for(url: str, options: Mapping[str, str] | None, workspace: Workspace) -> "Store":
+def store_for(url: str, options: Mapping[str, str] | None, con: duckdb.DuckDBPyConnection) -> "Store":
     scheme = urlsplit(url).scheme
-    if not options and _has_own_means(workspace.con, url, scheme):
-        return Connection(url, workspace)
+    if not options and _has_own_means(con, url, scheme):
+        return Connection(url, con)
     if scheme in WEB:
         if options:
             raise Error(f"storage_options is for s3://, gs:// and az://, not for {url}. Leave it out.")
@@ -147,7 +145,8 @@ class Bucket(Store):
         return found | {name: value for name, value in self.options.items() if name not in _FOR_POLARS}
 
     def has(self, key: str) -> bool:
-        return bool(self._client.head(key)["size"])  # a folder may be marked by an empty object of its name
+        """A folder may be marked by an empty object of its name."""
+        return bool(self._client.head(key)["size"]) or not any(self.keys(key))
 
     def keys(self, folder: str) -> Iterator[str]:
         for page in self._client.list(folder, chunk_size=1000):
@@ -158,15 +157,15 @@ class Bucket(Store):
             file.writelines(self._client.get(key))
 
     def parquet(self, key: str) -> Original:
-        return Lazy(
-            pl.scan_parquet(self.url(key), glob=False, hive_partitioning=False, storage_options=self.options or None)
-        )
+        return _Scanned(self.url(key), functools.partial(self.download, key), storage_options=self.options or None)
 
 
 class Web(Store):
     """One file. It is asked for with GET alone, since a presigned URL allows nothing else."""
 
     def __init__(self, url: str) -> None:
+        import urllib.request  # which takes long enough to be felt by a command on a local file
+
         super().__init__(url)
         parts, passwords = urlsplit(url), urllib.request.HTTPPasswordMgrWithPriorAuth()
         self._has_user = parts.username is not None
@@ -176,9 +175,8 @@ class Web(Store):
             passwords.add_password(None, self._bare, user, password, is_authenticated=True)
         self._opener = urllib.request.build_opener(urllib.request.HTTPBasicAuthHandler(passwords))
 
-    def _get(self, headers: dict[str, str]) -> http.client.HTTPResponse:
-        request = urllib.request.Request(self._bare, headers=headers)
-        answer: http.client.HTTPResponse = self._opener.open(request, timeout=_SILENCE)
+    def _get(self, headers: dict[str, str]) -> Any:
+        answer = self._opener.open(urllib.request.Request(self._bare, headers=headers), timeout=_SILENCE)
         if answer.headers.get_content_type() == "text/html":
             answer.close()
             raise Error(f"{self.url('')} is a web page, perhaps one to sign in. Give the address of the file itself.")
@@ -189,8 +187,10 @@ class Web(Store):
 
     def gives_parts(self) -> bool:
         """Polars asks for a file's last bytes, which not every server of ranges gives, and it sends no password."""
+        if self._has_user or tuple(map(int, pl.__version__.split(".")[:2])) < _EXACT_POLARS:
+            return False
         with contextlib.suppress(urllib.error.HTTPError, ConnectionError), self._get({"Range": "bytes=-1"}) as answer:
-            return bool(re.match(r"bytes (\d+)-\1/", answer.headers.get("Content-Range", ""))) and not self._has_user
+            return bool(re.match(r"bytes (\d+)-\1/", answer.headers.get("Content-Range", "")))
         return False
 
     def download(self, key: str, path: Path) -> None:
@@ -200,7 +200,7 @@ class Web(Store):
                 raise OSError(f"the server broke off {answer.length:,} bytes before the end")
 
     def parquet(self, key: str) -> Original:
-        return Lazy(pl.scan_parquet(self._bare, glob=False, hive_partitioning=False, credential_provider=None))
+        return _Scanned(self._bare, functools.partial(self.download, key), credential_provider=None)
 
 
 class Connection(Store):
@@ -208,9 +208,9 @@ class Connection(Store):
 
     workers = 1
 
-    def __init__(self, url: str, workspace: Workspace) -> None:
+    def __init__(self, url: str, con: duckdb.DuckDBPyConnection) -> None:
         super().__init__(url)
-        self._workspace = workspace
+        self._con = con
 
     def _name(self, key: str) -> str:
         return literal(self._web_url or glob.escape(self.url(key)))
@@ -218,7 +218,7 @@ class Connection(Store):
     def has(self, key: str) -> bool:
         query = f"SELECT 1 FROM read_blob({self._name(key)}) WHERE size > 0"
         try:
-            return not self.has_folders or bool(self._workspace.con.execute(query).fetchall())
+            return not self.has_folders or bool(self._con.execute(query).fetchall())
         except duckdb.InterruptException:
             raise
         except duckdb.Error:  # each file system has its own words for a folder, and the listing finds any other fault
@@ -228,23 +228,46 @@ class Connection(Store):
         if "?" in folder:  # DuckDB would take the rest for settings
             return
         pattern = glob.escape(self.url(folder).rstrip("/")) + "/**"
-        for (url,) in self._workspace.con.execute("SELECT file FROM glob(?)", [pattern]).fetchall():
+        for (url,) in self._con.execute("SELECT file FROM glob(?)", [pattern]).fetchall():
             if not url.endswith("/"):
                 yield url.removeprefix(self.url(""))
 
     def download(self, key: str, path: Path) -> None:
-        found = self._workspace.con.execute(f"SELECT content FROM read_blob({self._name(key)})").fetchall()
+        found = self._con.execute(f"SELECT content FROM read_blob({self._name(key)})").fetchall()
         if not found:
             raise FileNotFoundError
         path.write_bytes(found[0][0])
 
     def parquet(self, key: str) -> Original:
         query = f"SELECT decode(value) FROM parquet_kv_metadata({self._name(key)}) WHERE key = 'ARROW:schema'"
-        (arrow,) = self._workspace.con.execute(query).fetchone() or ("",)
-        return _Queried(f"read_parquet({self._name(key)}, hive_partitioning = false)", self._workspace, arrow)
+        (arrow,) = self._con.execute(query).fetchone() or ("",)
+        return _Queried(f"read_parquet({self._name(key)}, hive_partitioning = false)", self._con, arrow)
 
     def scan(self, relation: str) -> Original:
-        return _Queried(relation, self._workspace, "")
+        return _Queried(relation, self._con)
+
+
+class _Scanned(Lazy):
+    """A Parquet file that Polars scans, and whose copy must have the values that DuckDB would read from it."""
+
+    def __init__(self, url: str, download: Callable[[Path], None], **options: Any) -> None:
+        self._scan = functools.partial(pl.scan_parquet, url, glob=False, hive_partitioning=False, **options)
+        self._download = download
+        super().__init__(self._scan())
+
+    def save(self, names: list[str], path: Path) -> None:
+        schema: Any = self._frame.collect_schema()
+        if any(schema[name] == pl.Binary for name in names):  # as Polars also calls a UUID and JSON
+            with reaching():
+                return self._download(path)
+        # Nanoseconds end in 2262, but Spark's INT96 may hold 9999-12-31. Polars gives only INT96 in another unit.
+        fine = [
+            name for name in names if getattr(schema[name], "time_unit", "") == "ns" and schema[name] == pl.Datetime
+        ]
+        if coarser := {name: pl.Datetime("us", schema[name].time_zone) for name in fine}:
+            with contextlib.suppress(pl.exceptions.SchemaError):
+                return Lazy(self._scan(schema={**schema, **coarser})).save(names, path)
+        return super().save(names, path)
 
 
 class _Queried:
@@ -252,19 +275,11 @@ class _Queried:
 
     keeps_empty_text = True
 
-    def __init__(self, relation: str, workspace: Workspace, arrow: str) -> None:
-        self._relation, self._workspace = relation, workspace
-        metadata = f", KV_METADATA {{'ARROW:schema': {literal(arrow)}}}" if arrow else ""
-        self._schema = pl.read_parquet_schema(self._copy(f"FROM {relation} LIMIT 0", metadata))
-        self.names = list(self._schema)
+    def __init__(self, relation: str, con: duckdb.DuckDBPyConnection, arrow: str = "") -> None:
+        self._relation, self._con = relation, con
+        self._metadata = f", KV_METADATA {{'ARROW:schema': {literal(arrow)}}}" if arrow else ""
+        self.names = [name for name, *_ in con.execute(f"DESCRIBE FROM {relation}").fetchall()]
 
-    def select(self, names: list[str]) -> pl.LazyFrame:
-        copy = self._copy(f"SELECT {', '.join(map(quoted, names))} FROM {self._relation}")
-        dropped = (pl.Enum, pl.Categorical, pl.Duration, pl.Datetime, pl.Null)
-        types: Any = {name: self._schema[name] for name in names if isinstance(self._schema[name], dropped)}
-        return pl.scan_parquet(copy, glob=False, hive_partitioning=False).cast(types)
-
-    def _copy(self, query: str, options: str = "") -> Path:
-        copy = self._workspace.scratch() / f"{uuid.uuid4().hex}.parquet"
-        self._workspace.con.execute(f"COPY ({query}) TO {literal(str(copy))} (FORMAT parquet{options})")
-        return copy
+    def save(self, names: list[str], path: Path) -> None:
+        query = f"SELECT {', '.join(map(quoted, names))} FROM {self._relation}"
+        self._con.execute(f"COPY ({query}) TO {literal(str(path))} (FORMAT parquet{self._metadata})")

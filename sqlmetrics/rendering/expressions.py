@@ -3,6 +3,8 @@
 import datetime
 from dataclasses import dataclass
 
+from sqlmetrics.passwords import masked
+
 
 @dataclass(frozen=True)
 class Sql:
@@ -10,6 +12,9 @@ class Sql:
 
     sql: str
     name: str
+
+    def __repr__(self) -> str:
+        return f"Sql(sql={masked(self.sql)!r}, name={masked(self.name)!r})"
 
     @property
     def reads(self) -> str:
