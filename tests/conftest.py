@@ -21,6 +21,7 @@ NOT_CORE = {
         "invariances",
         "layout",
         "packaging",
+        "postgres_functions",
         "public_data",
         "queries",
         "render",

@@ -17,7 +17,8 @@ import pytest
 from click.testing import CliRunner
 from conftest import ROOT
 from generated import FILES
-from ways_in import need
+from postgres_client import Database
+from ways_in import Postgres, need
 
 import sqlmetrics as sm
 from sqlmetrics.cli import cli
@@ -36,6 +37,9 @@ def run_example(language, code, namespace):
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             exec(code, namespace)
         return printed.getvalue()
+    if language == "sql" and "FROM sqlmetrics." in code:
+        shown = namespace["postgresql"].psql(code, "owner", form="--csv")
+        return as_table(pl.read_csv(shown.encode()), None) + "\n"
     if language == "sql":
         if "database" not in namespace:
             sm.install(namespace.setdefault("database", duckdb.connect()))
@@ -49,6 +53,15 @@ def run_example(language, code, namespace):
     return transcript
 
 
+@pytest.fixture
+def with_functions(postgres, postgres_url, loans):
+    """A PostgreSQL database with the functions and the table loans."""
+    with contextlib.closing(Database(postgres, postgres_url)) as database:
+        sm.install(database.con)
+        Postgres(database.con).load(loans, "loans")
+        yield database
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if EXAMPLE.search(p.read_text("utf-8"))], ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch, request):
     shutil.copytree(ROOT / "warehouse_fixtures", tmp_path / "warehouse_fixtures")
@@ -59,6 +72,8 @@ def test_examples(page, tmp_path, monkeypatch, request):
         need("ibis")
         need("chdb")
         namespace["fixtures"] = str(tmp_path / "warehouse_fixtures")
+    if "FROM sqlmetrics." in page.read_text("utf-8"):
+        namespace["postgresql"] = request.getfixturevalue("with_functions")
     for language, code, shown in EXAMPLE.findall(page.read_text("utf-8")):
         printed = run_example(language, code, namespace)
         if language == "console" or shown:

@@ -14,6 +14,8 @@ def test_the_wheel_carries_the_queries(tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
     assert (tmp_path / "site" / "sqlmetrics" / "queries" / "duckdb_macros.sql").exists()
+    fixed_sql = "sqlmetrics/postgres_functions/sql"
+    assert sorted(os.listdir(tmp_path / "site" / fixed_sql)) == sorted(os.listdir(ROOT / fixed_sql))
     (tmp_path / "a.csv").write_text("s,bad\n1,0\n2,1\n3,0\n4,1\n")
 
     def run(*words):
