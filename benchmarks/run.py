@@ -4,6 +4,7 @@ import sys
 
 import bare
 import by_hand
+import clickhouse_marks
 import engines
 import limits
 import monitoring
@@ -32,6 +33,7 @@ SECTIONS = {
     "engines": engines.rows,
     "postgres": engines.postgres,
     "postgres_marks": postgres_marks.rows,
+    "clickhouse_marks": clickhouse_marks.rows,
     "spark": engines.spark,
     "stages": stages.rows,
 }
