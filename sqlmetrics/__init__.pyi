@@ -40,8 +40,8 @@ from sqlmetrics.api.strategy import crosstab as crosstab
 from sqlmetrics.api.strategy import rules as rules
 from sqlmetrics.errors import Error as Error
 from sqlmetrics.files.options import File as File
+from sqlmetrics.installing import install as install
 from sqlmetrics.rendering.expressions import sql as sql
 from sqlmetrics.rendering.outcomes import outcome as outcome
-from sqlmetrics.table_macros.installing import install as install
 
 __version__: str
