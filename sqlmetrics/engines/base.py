@@ -116,12 +116,17 @@ class Engine:
             )
         if not self.connected:
             return SqlTable(relation, None)
+        relation = self.as_in_session(relation)
         stored = list(types := self.describe(f"SELECT * FROM {relation}"))
         if not self.macros.engine()["folds_upper"]:
             return SqlTable(relation, stored, orders=self.orders(types))
         copied = self.macros.copied_names(stored)
         folded = self.macros.with_copies(relation, copied)
         return SqlTable(relation, self.plain_names(stored), folded=Scan(folded, folded, copied=copied))
+
+    def as_in_session(self, relation: str) -> str:
+        """A table with the rows that the user sees, whatever the settings of the query around it."""
+        return relation
 
     def plain_names(self, stored: Collection[str]) -> list[str]:
         """Columns as users call them: in lower case, where the engine keeps a plain name in upper case."""

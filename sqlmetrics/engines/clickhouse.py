@@ -57,6 +57,7 @@ _TEXT = r"(?:[^'\\]|\\.)*"  # between ClickHouse's quotes
 _ESCAPES = {"0": "\0", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 _GUARD = re.compile(rf"Cannot parse string '{PREFIX}({_TEXT})'")
 _LOCKED = re.compile(r"Setting (\w+) (?:is readonly|should)|Cannot modify '(\w+)' setting")
+_SYNTAX = re.compile(r"Syntax error: failed at position \d+ \((.*?)\)(?: \(line|:)")
 _MESSAGE = re.compile(
     r"DB::Exception: (.*?)(?:\.? In scope |: [wW]hile executing |\. \([A-Z_]+\)|,? Stack trace|$)", re.DOTALL
 )
@@ -72,6 +73,10 @@ class ClickHouse(Engine):
 
     def same_name(self, name: str, column: str) -> bool:
         return name == column
+
+    def as_in_session(self, relation: str) -> str:
+        session = dict(self._answer(self.macros.session_query() + _OUTPUT)["data"])
+        return str(self.macros.as_in_session(relation, session))
 
     def orders(self, types: Mapping[str, str]) -> dict[str, list[str]]:
         return {name: order for name, type_ in types.items() if (order := _enum_order(type_))}
@@ -120,6 +125,8 @@ class ClickHouse(Engine):
                 f'the query needs ClickHouse\'s setting "{locked[1] or locked[2]}", which this user may not change. '
                 "Use a profile with readonly = 2, which forbids writing but allows settings, and no constraint on it."
             )
+        if syntax := _SYNTAX.search(message):  # the rest quotes our query, and lists all that SQL allows there
+            return Error(f'syntax error at or near "{syntax[1]}".')
         return Error(re.sub(r"(?<![.?])$", ".", told[1]) if (told := _MESSAGE.search(message)) else message)
 
 

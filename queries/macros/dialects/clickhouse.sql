@@ -15,15 +15,7 @@
             + if(match(toTypeName({0}), 'DateTime[^/A-Z]*$'), timeZoneOffset(toDateTime64({0}, 6)), 0))
     {%- endset %}
     {{ return({
-        'settings': [
-            'prefer_column_name_to_alias = 1',
-            'join_use_nulls = 1',
-            'cast_keep_nullable = 1',
-            'aggregate_functions_null_for_empty = 1',
-            'enable_extended_results_for_datetime_functions = 1',
-            'joined_subquery_requires_alias = 0',
-            'use_variant_as_common_type = 0',
-            'precise_float_parsing = 1',
+        'settings': sqlmetrics.standard_meanings() + [
             'max_ast_elements = 5000000',
             'max_expanded_ast_elements = 50000000',
             'query_plan_max_optimizations_to_apply = 10000000',
@@ -63,4 +55,58 @@
         'count_to': 'ARRAY JOIN range(toInt32(coalesce({0}, 0) + 1)) AS i',
         'nth_lowest': 'arraySort([{0}])[{1}]',
     }) }}
+{% endmacro %}
+
+
+{# The settings that change what SQL means. #}
+{% macro standard_meanings() %}
+    {{ return([
+        'prefer_column_name_to_alias = 1',
+        'join_use_nulls = 1',
+        'cast_keep_nullable = 1',
+        'aggregate_functions_null_for_empty = 1',
+        'enable_extended_results_for_datetime_functions = 1',
+        'joined_subquery_requires_alias = 0',
+        'use_variant_as_common_type = 0',
+        'precise_float_parsing = 1',
+    ]) }}
+{% endmacro %}
+
+
+{# For a FROM clause: a table as the user's session reads it. A view or a query would else run on our settings, under
+   which its LEFT JOIN gives NULL where the user sees 0. `session` has the settings' values, where they are known.
+   Unlike *, COLUMNS includes MATERIALIZED and ALIAS columns. The table keeps its name, by which SQL may call it. #}
+{% macro as_in_session(table, session) -%}
+    {%- set names = modules.re.findall('(?:`(?:[^`\\\\]|\\\\.)+`|\\w+)$', table | string) -%}
+    (
+        SELECT COLUMNS('') FROM {{ table }}
+        {% for setting in sqlmetrics.standard_meanings() %}
+        {% set name = setting.split(' ')[0] %}
+        {{ 'SETTINGS' if loop.first else '   ' }} {{ name }} = {{ session.get(name, 'DEFAULT') }}
+        {{- ',' if not loop.last }}
+        {% endfor %}
+    ) AS {{ names[0] if names else 'source_rows' }}
+{%- endmacro %}
+
+
+{# SQL with such a table as the user gave it. #}
+{% macro as_given(sql) -%}
+    {{ modules.re.sub("(?s)[(]\\s+SELECT COLUMNS[(]''[)] FROM (.*)\\n +SETTINGS [^()]+[)] AS [^\\n)]+", '\\1', sql) }}
+{%- endmacro %}
+
+
+{# The query for `session`, and its result in dbt. Rendered SQL has no session to ask. #}
+{% macro session_query() -%}
+    SELECT name, value FROM system.settings WHERE name IN (
+        {%- for setting in sqlmetrics.standard_meanings() %}'{{ setting.split(' ')[0] }}'{{ ', ' if not loop.last }}
+        {%- endfor %})
+{%- endmacro %}
+
+
+{% macro dbt_session() %}
+    {% set session = {} %}
+    {% for row in (run_query(sqlmetrics.session_query()).rows if execute is defined and execute else []) %}
+        {% do session.update({row[0]: row[1]}) %}
+    {% endfor %}
+    {{ return(session) }}
 {% endmacro %}

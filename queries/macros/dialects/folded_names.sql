@@ -43,10 +43,12 @@
 {% endmacro %}
 
 
-{# A call's table in a FROM clause. One from Python has its copies already. #}
+{# A call's table in a FROM clause. One that Python has opened on a connection is so already. #}
 {% macro readable(table) -%}
     {%- if sqlmetrics.engine().folds_upper and table is not string -%}
         {{ sqlmetrics.with_copies(table, sqlmetrics.copies_in(table)) }}
+    {%- elif sqlmetrics.engine().settings and not (table is string and table.columns is defined and table.columns) -%}
+        {{ sqlmetrics.as_in_session(table, sqlmetrics.dbt_session()) }}
     {%- else -%}
         {{ table }}
     {%- endif -%}
