@@ -9,7 +9,7 @@
      inlined, once    how a step asks to be read again at each use, or to be computed once
      fenced           how a step stops the planner from copying its expressions into the next
      barrier          the same without storing its rows: what its SELECT ends in
-     stack            how columns become rows: 'unnest', 'inline' or 'case'
+     stack            how columns become rows: 'unnest', 'inline', 'array_join' or 'case'
      keeps_null       array_of keeps NULL as an element
      searches_edges   edges_below is built in, and so is quick for a short array too
      has_values       VALUES can stand in FROM

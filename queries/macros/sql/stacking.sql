@@ -18,6 +18,8 @@
         {% for column in columns %}
         {% if positions | length == 1 %}
         {{ value(positions[0], column) }} AS {{ column }}{{ ',' if not loop.last }}
+        {% elif style == 'array_join' %}
+        sm_stacked{{ loop.index }} AS {{ column }}{{ ',' if not loop.last }}
         {% elif style == 'unnest' %}
         unnest(ARRAY[
             {% for position in positions %}
@@ -36,6 +38,15 @@
     FROM {{ rows }}
     {% if style == 'case' and positions | length > 1 %}
     CROSS JOIN {{ sqlmetrics.spell('series', positions | length) }} AS sm_stack
+    {% elif style == 'array_join' and positions | length > 1 %}
+    ARRAY JOIN
+        {% for column in columns %}
+        [
+            {% for position in positions %}
+            {{ value(position, column) }}{{ ',' if not loop.last }}
+            {% endfor %}
+        ] AS sm_stacked{{ loop.index }}{{ ',' if not loop.last }}
+        {% endfor %}
     {% endif %}
 {% endmacro %}
 

@@ -20,9 +20,12 @@
 {%- endmacro %}
 
 
+{# An engine that cannot store `ties` would group the rows again for the totals, so there a window takes them. #}
 {% macro tied_runs(name, ties, sample, plan, has_high=false) %}
 {% set groups = sample.groups %}
 {% set order = sqlmetrics.riskiest_first(sample, 'low') %}
+{% set stores = sqlmetrics.engine().once %}
+{% if stores %}
 -- The totals of each group
 {{ name }}_totals AS {{ sqlmetrics.engine().fenced }}(
     SELECT {{ sqlmetrics.leading(groups) }}
@@ -31,6 +34,7 @@
         {% endfor %}
     FROM {{ ties }}{{ sqlmetrics.group_by(groups) }}
 ),
+{% endif %}
 -- What lies at each score and all riskier ones
 {{ name }}_running AS (
     SELECT *,
@@ -46,9 +50,15 @@
         low AS high,
         {% endif %}
         {% for column in plan.running %}
+        {% if stores %}
         all_{{ column }}{{ ',' if not loop.last }}
+        {% else %}
+        sum({{ column }}) {{ sqlmetrics.over(groups) }} AS all_{{ column }}{{ ',' if not loop.last }}
+        {% endif %}
         {% endfor %}
     FROM {{ name }}_running AS r
+    {% if stores %}
     JOIN {{ name }}_totals AS t ON {{ sqlmetrics.same_keys(groups, 'r', 't') }}
+    {% endif %}
 ),
 {% endmacro %}
