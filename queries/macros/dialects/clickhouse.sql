@@ -20,7 +20,7 @@
             'max_expanded_ast_elements = 50000000',
             'query_plan_max_optimizations_to_apply = 10000000',
         ],
-        'has_values': false, 'dates_itself': true,
+        'distributed': false, 'stack': 'array_join', 'has_values': false, 'dates_itself': true,
         'quote': '`', 'name_escapes': [['\\', '\\\\'], ['`', '\\`']], 'escapes': [['\\', '\\\\'], ["'", "\\'"]],
         'nullable': 'toNullable({0})',
         'either': 'multiIf({0}, {1}, {0}, {1}, {2})',
