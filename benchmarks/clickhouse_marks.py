@@ -1,6 +1,7 @@
 """ClickHouse against its own functions, in process through chdb, on MergeTree tables.
 
 The marks are for finite values without gaps, groups, weights or guards, and give only the main figures.
+ClickHouse's KS takes scores within 1e-7 for a tie, so it agrees with the exact one only to about six decimals.
 """
 
 import time
@@ -77,5 +78,5 @@ def rows(size=2_000_000, tries=3):
             our_time, our_cpu, frame = timed(ours, tries)
             mark_time, mark_cpu, expected = timed(lambda mark=mark: con.query(mark, "ArrowTable"), tries)
             for column in expected.column_names:
-                np.testing.assert_allclose(frame[column], expected[column], rtol=1e-9, err_msg=column)
+                np.testing.assert_allclose(frame[column], expected[column], rtol=1e-5 if column == "ks" else 1e-9)
             yield title, our_time, mark_time, f"{our_time / mark_time:.1f}x", our_cpu, mark_cpu

@@ -1,5 +1,6 @@
 """ClickHouse, through chdb or a clickhouse-connect client. Both are handed plain text, and answer in JSON."""
 
+import collections
 import contextlib
 import functools
 import itertools
@@ -25,8 +26,9 @@ CONNECTIONS = [
 ]
 # What a result needs to arrive whole and exact. A session may have limits that drop rows in place of failing
 _OUTPUT = """
-FORMAT JSONCompact
+FORMAT JSONColumnsWithMetadata
 SETTINGS date_time_output_format = 'iso', output_format_json_quote_decimals = 1, output_format_json_quote_denormals = 1,
+    output_format_json_quote_64bit_floats = 1, output_format_json_quote_64bit_integers = 1,
     http_write_exception_in_output_format = 0, limit = 0, offset = 0,
     read_overflow_mode = 'throw', read_overflow_mode_leaf = 'throw', result_overflow_mode = 'throw',
     timeout_overflow_mode = 'throw', timeout_overflow_mode_leaf = 'throw', transfer_overflow_mode = 'throw',
@@ -75,26 +77,24 @@ class ClickHouse(Engine):
         return name == column
 
     def as_in_session(self, relation: str) -> str:
-        session = dict(self._answer(self.macros.session_query() + _OUTPUT)["data"])
-        return str(self.macros.as_in_session(relation, session))
+        found = self._answer(self.macros.session_query() + _OUTPUT)["data"]
+        return str(self.macros.as_in_session(relation, dict(zip(found["name"], found["value"], strict=True))))
 
     def orders(self, types: Mapping[str, str]) -> dict[str, list[str]]:
         return {name: order for name, type_ in types.items() if (order := _enum_order(type_))}
 
     def describe(self, query: str) -> dict[str, str]:
-        return {row[0]: row[1] for row in self._run(f"DESCRIBE ({query}\n)")["data"]}
+        found = self._run(f"DESCRIBE ({query}\n)")["data"]
+        return dict(zip(found["name"], found["type"], strict=True))
 
     def fetch(self, query: str) -> pl.DataFrame:
         answer, zone = self._run(query), self._session["zone"]
-        columns = list(zip(*answer["data"], strict=True)) or [()] * len(answer["meta"])
-        return pl.DataFrame(
-            [_series(c["name"], values, c["type"], zone) for c, values in zip(answer["meta"], columns, strict=True)]
-        )
+        columns = collections.defaultdict(list, answer["data"])  # a result without rows has none
+        return pl.DataFrame([_series(c["name"], columns[c["name"]], c["type"], zone) for c in answer["meta"]])
 
     @functools.cached_property
     def _session(self) -> dict[str, str]:
-        answer = self._answer(_SESSION + _OUTPUT)
-        return {column["name"]: value for column, value in zip(answer["meta"], answer["data"][0], strict=True)}
+        return {name: value for name, (value,) in self._answer(_SESSION + _OUTPUT)["data"].items()}
 
     def _run(self, query: str) -> Any:
         """The dialect's settings are repeated, since its limits count only at the end of the outermost query."""
@@ -111,7 +111,7 @@ class ClickHouse(Engine):
                 if size:
                     self.con.query(f"SET max_query_size = {size}")
                     undo.callback(self.con.query, f"SET max_query_size = {self._session['as_set']}")
-                return json.loads(self.con.query(query, "JSONCompact").bytes())
+                return json.loads(self.con.query(query, "JSONColumnsWithMetadata").bytes())
         except AttributeError:  # chdb has dropped its handle
             raise Error("this chdb connection is closed.") from None
         except Exception as error:  # the drivers' errors share no other base
@@ -149,8 +149,9 @@ def _series(name: str, values: Sequence[Any], type_: str, server_zone: str) -> p
         items = _series(name, [item for value in values for item in value], options, server_zone)
         bounds = itertools.pairwise(itertools.accumulate(map(len, values), initial=0))
         return pl.Series(name, [items[start:end] for start, end in bounds], pl.List(items.dtype))
-    as_text = str if head in _TYPES else json.dumps
-    texts = pl.Series(name, [v if v is None or isinstance(v, str) else as_text(v) for v in values], pl.String)
+    if head not in _TYPES:
+        values = [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
+    texts = pl.Series(name, values, pl.String, strict=False)
     if head.startswith("DateTime"):
         moments = texts.str.to_datetime("%FT%T%.fZ", time_unit="us", time_zone="UTC")
         return moments if "'" in options else moments.dt.convert_time_zone(server_zone).dt.replace_time_zone(None)
