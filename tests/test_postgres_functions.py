@@ -139,6 +139,7 @@ CHANGES = [
     {"score": "single", "label": "bad_text", "special": [0.02, 0.05]},
     {"score": "exact", "label": "status", "bad": ["It's lost"], "good": ["paid", "closed"]},
     {"label": "outcome", "good": ["paid"], "where": "age > 30"},
+    {"label": "status", "bad": ["it's lost"], "good": ["paid"], "where": "bad = 0", "weight": "w"},
     {"label": "inquiries", "bad": [3, 4], "good": [0, "1.0", "word"]},
     {"score": "bureau", "special": [-999], "higher_is": "good"},
     {"bins": 3, "method": "width"},
@@ -196,6 +197,7 @@ CHANGES = [
     {"time_zone": "UTC"},
     {"weight": "bureau"},
     {"by": ["young", "young"]},
+    {"by": ["young"], "within": ["young"]},
     {"features": ["age"], "categorical": ["term"]},
     {"features": ["income"], "binning": "bins"},
 ]  # fmt: skip
@@ -276,6 +278,32 @@ def test_enums_domains_views_and_temporary_tables(db, tables):
     assert_same(rows, sm.woe(frame.with_columns(pl.col("home").cast(pl.String)), **given))
 
 
+def test_a_view_may_hide_the_schema_of_its_types(db, tables):
+    db.con.execute("""
+        CREATE SCHEMA hidden;
+        CREATE TYPE hidden.tenure AS ENUM ('rent', 'own', 'mortgage');
+        CREATE TYPE hidden.outcome AS ENUM ('paid', 'lost');
+        CREATE VIEW shown AS
+        SELECT pd AS "PD ", CAST(home AS hidden.tenure), CAST(outcome AS hidden.outcome) FROM book""")
+    frame = tables["book"].with_columns(pl.col("home").cast(pl.Enum(["rent", "own", "mortgage"])))
+    given = {"score": "pd", "label": "outcome", "bad": ["lost"], "by": ["home"]}
+    assert_same(db.rows(written("auc", {"source": "shown", **given})), sm.auc(frame, **given), ["home"])
+
+
+def test_the_reference_may_spell_a_label_otherwise(db):
+    given = {"score": "pd", "label": "status", "bad": ["it's lost"], "good": ["paid"], "period": "term"}
+    db.con.execute("CREATE VIEW shouted AS SELECT pd, term, upper(status) AS status FROM early")
+    expected = db.rows(written("monitor", {"source": "book", "reference": "early", **given}))
+    assert db.rows(written("monitor", {"source": "book", "reference": "shouted", **given})) == expected
+
+
+def test_a_filter_may_give_other_spellings_on_a_later_read(db, tables):
+    counted = "set_config('rows.seen', CAST(CAST(current_setting('rows.seen') AS integer) + 1 AS text), true)"
+    given = {"source": "book", "score": "pd", "label": "status", "bad": ["it's lost"], "good": ["paid"]}
+    later = {"where": f"CAST({counted} AS integer) > {tables['book'].height}"}
+    assert db.rows(written("ks", given | later), before="SET rows.seen = 0") == db.rows(written("ks", given))
+
+
 def test_a_result_of_woe_is_a_binning(db, tables):
     stored = "CREATE TEMP TABLE fitted AS SELECT * FROM sqlmetrics.woe('early', '{month,home,single}', 'bad')"
     rows = db.rows("woe('book', label => 'bad', binning => 'fitted')", "owner", before=stored)
@@ -300,8 +328,13 @@ def test_a_result_of_woe_is_a_binning(db, tables):
         ("ks('book', 'pd', 'status', bad => '{open}')", 'label "status" has the values "it\'s lost" and "paid"'),
         ("ks('book', 'pd', 'bad', bad => '{1}', good => '{1,0}')", 'label "bad" has the value "1" in both'),
         ("auc('\"Odd Names\"', 'n', 'Größe\\')", 'label "Größe\\" has the value "18"'),
-        ("auc('book', 'home', 'bad')", 'score "home" is text, not a number.'),
-        ("auc('book', 'pd', 'age >= 90')", 'public.book has no column "age >= 90", which label names. Give the name'),
+        ("auc('book', 'home', 'bad')", 'score "home" is character varying, not a number.'),
+        ("auc('book', 'pd', 'age >= 90')", 'public.book has no column "age >= 90", which label names. For an'),
+        ("auc('book', 'incme', 'bad')", 'public.book has no column "incme", which score names. For an expression, '
+         "make a view. Columns include: income, inquiries, month,"),
+        ("auc(NULL, 'pd', 'bad')", "auc needs source. Give a table or a view."),
+        ("auc('book', NULL, 'bad')", "auc needs score. Give the name of its column."),
+        ("deciles('book', 'income', 'bad', binning => 'bins')", 'the binning of "income" is absent.'),
         ("auc('book', 'pd', NULL)", "auc needs label."),
         ("auc('book', 'pd', 'bad', bad => '{NULL}')", "bad has a NULL or a list in it."),
         ("deciles('book', 'pd', 'bad', bins => NULL)", "bins is NULL."),

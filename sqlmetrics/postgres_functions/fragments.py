@@ -63,9 +63,16 @@ def _of_type(macros: HoleMacros, type_: str) -> Iterator[tuple[str, Callable[[],
 
 
 def _label_check(macros: HoleMacros, sample: Any) -> str:
-    """A query that raises the error of a label that `bad` and `good` do not account for."""
-    rows = macros.rows("sm_rows", sample)
-    return f"WITH {rows} sm_checked AS (SELECT {macros.guarded(sample, 'count(*)')} FROM sm_rows) TABLE sm_checked"
+    """A query for the label's values as text, which raises the error of any that `bad` and `good` do not explain."""
+    return f"""WITH {macros.rows("sm_rows", sample, columns=[given("label")])}
+sm_checked AS (
+    SELECT {macros.guarded(sample, "count(*)")},
+        array_agg(CAST(sm_x1 AS text)) FILTER (WHERE sm_bad = 1) AS bads,
+        array_agg(CAST(sm_x1 AS text)) FILTER (WHERE sm_bad = 0) AS goods,
+        array_agg(CAST(sm_x1 AS text)) FILTER (WHERE sm_bad IS NULL AND sm_x1 IS NOT NULL) AS others
+    FROM sm_rows
+)
+TABLE sm_checked"""
 
 
 def _feature_value(macros: HoleMacros, field: dict[str, Any]) -> str:

@@ -63,7 +63,7 @@ class Number:
 
     __lt__, __le__ = _comparison("<", operator.lt), _comparison("<=", operator.le)
     __gt__, __ge__ = _comparison(">", operator.gt), _comparison(">=", operator.ge)
-    __eq__ = _comparison("=", operator.eq)  # type: ignore[assignment]
+    __eq__ = _comparison("=", operator.eq)
     __add__, __sub__ = _arithmetic("+", operator.add), _arithmetic("-", operator.sub)
     __mul__, __mod__ = _arithmetic("*", operator.mul), _arithmetic("%", operator.mod)
 
@@ -151,6 +151,10 @@ class HoleMacros(Macros):
         """And a message gives it the user's."""
         return macro(_GIVEN.sub('"' + hole(r"\1") + '"', expression), source)
 
+    def _score_feature(self, macro: Callable[..., Any], position: int) -> str:
+        """So does a message about the score's stored bins."""
+        return hole("score")
+
     def _query(self, macro: Callable[..., Any], function: str, given: Mapping[str, Any], **kwargs: Any) -> Any:
         self.given = given
         return macro(function, given, **kwargs)
@@ -161,7 +165,7 @@ class HoleMacros(Macros):
         return macro(*args, **kwargs)
 
 
-def refusal(macro: Callable[..., str], /, *args: Any, **kwargs: Any) -> str:
+def refusal(macro: Callable[..., object], /, *args: Any, **kwargs: Any) -> str:
     """The message with which a macro refuses these arguments."""
     try:
         macro(*args, **kwargs)

@@ -24,6 +24,8 @@ _FITTING = {"method", "min_share", "special"}
 _NEEDS = {"counts": "weight", "bad": "label", "good": "label", "time_zone": "every", "every": "period"}
 # What only the first step knows of
 _FIRST_STEP = {"source", "where", "reference_where", "bad", "good", "every", "time_zone", "categorical"}
+# In place of help that tells of files and lists, which only Python takes
+_ABOUT = {"source": "Give a table or a view.", "score": "Give the name of its column."}
 
 # The types that a column may have in a variant. A listed one is among `categorical`
 SCORE_TYPES = ["whole", "decimal", "float", "float32"]
@@ -104,7 +106,7 @@ class Function:
     def _checks(self) -> Iterator[tuple[str, str]]:
         """Conditions on the arguments, as SQL, each with the message for a call that fails it."""
         for name, parameter in self.parameters.items():
-            about = self.metric.argument(name).help
+            about = _ABOUT.get(name, self.metric.argument(name).help)
             if name in self.metric.required and f"{name}_where" in self.parameters:
                 message = f"{self.metric.name} needs {name}, or {name}_where to take it from the source. {about}"
                 yield f"{_has(parameter)} OR {_has(self.parameters[f'{name}_where'])}", message

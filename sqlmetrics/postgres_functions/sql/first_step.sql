@@ -1,29 +1,34 @@
--- The column that an argument names: its name as SQL, the macros' word for its type, and that type as SQL.
--- A name that differs only in case will do, if there is just one such.
+-- The column that an argument names: its name as SQL, the macros' word for its type, and the type under any domain.
+-- A name that differs only in case or outer spaces will do, if there is just one such.
 CREATE OR REPLACE FUNCTION sqlmetrics._column(
-    relation regclass, argument text, name text, OUT sql text, OUT type text, OUT declared text
+    relation regclass, argument text, name text, OUT sql text, OUT type text, OUT declared regtype
 )
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $function$
 DECLARE
-    base oid;
     alike bigint;
 BEGIN
     SELECT quote_ident(attname), atttypid, CASE WHEN attname = name THEN 1 ELSE count(*) OVER () END
-    INTO sql, base, alike
+    INTO sql, declared, alike
     FROM pg_attribute
-    WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND lower(attname) = lower(name COLLATE "C")
+    WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
+        AND lower(trim(attname)) = lower(trim(name COLLATE "C"))
     ORDER BY 3;
     IF alike IS DISTINCT FROM 1 THEN
         PERFORM sqlmetrics._refuse(format(
-            '%s has no column "%s", which %s names. Give the name of a column; for an expression, make a view.',
-            relation, name, argument
+            '%s has no column "%s", which %s names. For an expression, make a view. Columns include: %s.',
+            relation, name, argument, array_to_string(ARRAY(
+                SELECT attname
+                FROM pg_attribute
+                WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
+                ORDER BY lower(left(attname, 2)) <> lower(left(name COLLATE "C", 2)), attnum
+                LIMIT 20
+            ), ', ')
         ));
     END IF;
-    WHILE (SELECT typtype = 'd' FROM pg_type WHERE oid = base) LOOP
-        base := (SELECT typbasetype FROM pg_type WHERE oid = base);
+    WHILE (SELECT typtype = 'd' FROM pg_type WHERE oid = declared) LOOP
+        declared := (SELECT typbasetype FROM pg_type WHERE oid = declared);
     END LOOP;
-    type := sqlmetrics._type_word(base);
-    declared := CASE type WHEN 'text' THEN 'text' ELSE format_type(base, NULL) END;
+    type := sqlmetrics._type_word(declared);
 END
 $function$;
 
@@ -33,7 +38,7 @@ CREATE OR REPLACE FUNCTION sqlmetrics._number(
 )
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $function$
 DECLARE
-    declared text;
+    declared regtype;
 BEGIN
     SELECT * INTO sql, type, declared FROM sqlmetrics._column(relation, argument, name);
     IF type NOT IN ('whole', 'decimal', 'float', 'float32') THEN
@@ -110,7 +115,7 @@ $function$;
 
 -- The columns of a group as SQL, with their types. `period` is cut as `every` says
 CREATE OR REPLACE FUNCTION sqlmetrics._keys(relation regclass, given jsonb, argument text)
-RETURNS TABLE (sql text, used text, declared text)
+RETURNS TABLE (sql text, used text, declared regtype)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $function$
 SELECT
     CASE
@@ -137,10 +142,11 @@ $function$;
 --   words      what its columns' types add to the name of the variant
 --   keys       its groups as one text[], in SQL on the result of that variant
 --   key_types  the type of each
---   guard      a query to run first, if the label is not passed on as it is
+--   guard      a query to run first, if the label is not passed on as it is. It gives the bad, good and other
+--              values, which are $1, $2 and $3 to the step
 CREATE OR REPLACE FUNCTION sqlmetrics._first_step(
     side text, given jsonb, held text[],
-    OUT step text, OUT words text[], OUT keys text, OUT key_types text[], OUT guard text
+    OUT step text, OUT words text[], OUT keys text, OUT key_types regtype[], OUT guard text
 )
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $function$
 DECLARE
@@ -199,14 +205,24 @@ BEGIN
             FOR i IN 1 .. cardinality(codes) LOOP
                 given := given || sqlmetrics._codes(given, codes[i], found.type);
             END LOOP;
+            IF found.type IN ('text', 'other') THEN
+                value := format('CAST(%s AS text)', value);
+            END IF;
             IF codes <> '{}' OR found.type NOT IN ('whole', 'boolean') THEN
                 guard := format(
-                    'WITH sm_given_source AS (SELECT %s AS sm_given_label FROM %s) SELECT * FROM (%s) AS sm_rendered',
-                    value, sqlmetrics._filtered(relation, filter, ARRAY[value]),
+                    'WITH sm_given_source AS (SELECT DISTINCT %s AS sm_given_label FROM %s)
+                    SELECT * FROM (%s) AS sm_rendered',
+                    value, sqlmetrics._filtered(relation, filter, ARRAY[found.sql]),
                     sqlmetrics._piece(ARRAY['label_check'] || codes || found.type, given)
                 );
             END IF;
-            IF codes <> '{}' OR found.type <> 'whole' THEN
+            IF found.type IN ('text', 'other') THEN
+                -- Text is slow to match, so that is left for a spelling that the guard did not see
+                value := format(
+                    'CASE WHEN %s = ANY ($1) THEN 1 WHEN %1$s = ANY ($2) THEN 0 WHEN %1$s <> ALL ($3) THEN %s END',
+                    value, sqlmetrics._piece(ARRAY['is_bad'] || codes || found.type, given, value)
+                );
+            ELSIF codes <> '{}' OR found.type <> 'whole' THEN
                 value := sqlmetrics._piece(ARRAY['is_bad'] || codes || found.type, given, value);
             END IF;
         WHEN 'grade' THEN
