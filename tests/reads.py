@@ -11,7 +11,7 @@ from sqlmetrics.calls import Call
 from sqlmetrics.declarations import METRICS, Kind
 from sqlmetrics.engines.base import Engine
 
-PORTABLE = ["postgres", "spark", "trino", "bigquery", "snowflake"]
+PORTABLE = ["postgres", "clickhouse", "spark", "trino", "bigquery", "snowflake"]
 
 
 class Described(Engine):

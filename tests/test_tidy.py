@@ -33,6 +33,7 @@ OWN = {
     "duckdb": POSTGRES,
     "postgres": POSTGRES,
     "trino": STANDARD,
+    "clickhouse": [*ESCAPED, *NESTED, *DOLLARS, f"`a\\`{GAP}`", f'"a\\"{GAP}"', "# it's\n1", "// it's\n1"],
     "spark": [*ESCAPED, *NESTED, f'"a\\"{GAP}"', "r'a\\'", "`a\\`", "-- a\\\n\n1", "-- a\\\nit's\n1"],
     "bigquery": [*ESCAPED, f"'''it's{GAP}'''", f'r"""a"{GAP}"""', f"r'\\'{GAP}'", f"`a\\`{GAP}`", "# it's\n1"],
     "snowflake": [*ESCAPED, *DOLLARS, f"'''{GAP}'", '"a\\"', "// it's\n1"],
