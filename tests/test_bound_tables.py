@@ -1,5 +1,6 @@
 """Tables that come with a connection (Ibis, Snowpark), and a database file as the connection."""
 
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -55,6 +56,13 @@ def test_an_ibis_table_runs_where_it_lives(table, book):
     )
     assert_frame_equal(sm.ks(table.get_name(), **SCORE, con=table.get_backend()), sm.ks(book, **SCORE))
     assert table.op().name in sm.render("auc", older, **SCORE)
+
+
+@pytest.mark.parametrize("table", ["duckdb"], indirect=True)
+def test_an_ibis_column_in_place_of_its_name(table):
+    for arguments in ({"score": table.champion}, {"label": table.bad}, {"by": need("ibis")._.channel}):
+        with pytest.raises(sm.Error, match="Give a column name"):
+            sm.auc(table, **SCORE | arguments)
 
 
 @pytest.mark.parametrize("table", ["postgres"], indirect=True)
@@ -138,8 +146,12 @@ def test_a_database_file_is_a_connection_that_only_reads(database, book, tmp_pat
 
 
 def test_a_database_file_in_the_wrong_place_or_state_is_named(database, book, tmp_path):
-    with pytest.raises(sm.Error, match=r"it is a database file.*con="):
-        sm.auc(database, **SCORE)
+    for copy in (database, shutil.copy(database, tmp_path / "risk"), shutil.copy(database, tmp_path / "risk.2024")):
+        with pytest.raises(sm.Error, match=r"it is a database file.*con="):
+            sm.auc(copy, **SCORE)
+    for url in (f"duckdb:///{database}", "s3://risk/risk.duckdb"):
+        with pytest.raises(sm.Error, match="the path of a file on this machine"):
+            sm.auc("book", **SCORE, con=url)
     with pytest.raises(sm.Error, match="does not exist"):
         sm.auc("book", **SCORE, con=tmp_path / "absent.duckdb")
     assert not (tmp_path / "absent.duckdb").exists()

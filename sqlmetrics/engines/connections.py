@@ -57,6 +57,8 @@ def _from_url(url: str, opened: contextlib.ExitStack) -> Any:
             f"the connection's URL for {product} is malformed. Use scheme://user:***@host:port/database, "
             "with the password's special characters percent-encoded."
         )
+    if scheme == "duckdb" or url.partition("?")[0].endswith(".duckdb"):
+        raise Error('give a DuckDB database as the path of a file on this machine, such as "risk.duckdb".')
     if product == "PostgreSQL":
         with needs_extra("postgres"):
             import psycopg

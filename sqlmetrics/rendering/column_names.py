@@ -1,5 +1,6 @@
 """Matching the names in a call to the columns of a table."""
 
+import contextlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -12,7 +13,10 @@ def as_columns(argument: str, value: object) -> list[str | Sql]:
     """One column or several, as a list."""
     if value is None:
         return []
-    items: list[Any] = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    items: list[Any] = [value]
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        with contextlib.suppress(TypeError):  # a column of Ibis or Spark only seems to be one
+            items = list(value)
     for item in items:
         if not isinstance(item, str | Sql):
             raise Error(f"{argument} has {item!r:.60}. Give a column name, or an expression as sm.sql(...).")
