@@ -10,6 +10,7 @@ import os
 import re
 import socket
 import threading
+import time
 import traceback
 import uuid
 import zipfile
@@ -49,7 +50,6 @@ def no_other_credentials(monkeypatch, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     for name in ("HOME", "USERPROFILE", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
         monkeypatch.setenv(name, str(home if name in ("HOME", "USERPROFILE") else home / name))
-    monkeypatch.setenv("POLARS_HTTP_STALL_TIMEOUT_MS", "60000")  # a busy machine's late answer is not asked for again
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
@@ -60,7 +60,7 @@ def s3():
     from moto.server import DomainDispatcherApplication, create_backend_app
     from werkzeug.serving import make_server
 
-    moto, sent = DomainDispatcherApplication(create_backend_app), []
+    moto, sent, tokens = DomainDispatcherApplication(create_backend_app), [], []
 
     def serve(request, respond):
         signature = request.get("HTTP_AUTHORIZATION", "")
@@ -69,7 +69,7 @@ def s3():
             quoted = f"{signature} {request.get('HTTP_X_AMZ_SECURITY_TOKEN')}"
             return [f"<Error><Code>InvalidAccessKeyId</Code><Message>{quoted}</Message></Error>".encode()]
         body = b"".join(moto(request, respond))
-        sent.append(len(body))
+        sent.append(len(body)), tokens.append(request.get("HTTP_X_AMZ_SECURITY_TOKEN"))
         return [body]
 
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
@@ -80,6 +80,7 @@ def s3():
     yield SimpleNamespace(
         endpoint=endpoint,
         sent=sent,
+        tokens=tokens,
         keys=keys,
         options=keys | {"aws_endpoint_url": endpoint, "aws_region": "us-east-1"},
     )
@@ -98,7 +99,7 @@ def bucket(s3, tmp_path):
             marked = path.relative_to(tmp_path).as_posix() + "/" * path.is_dir()  # as a console marks a folder
             client.put_object(Bucket=name, Key=marked, Body=b"" if path.is_dir() else path.read_bytes())
             uploaded.add(path)
-        s3.sent.clear()
+        s3.sent.clear(), s3.tokens.clear()
         return sm.File(f"s3://{name}/{key}", **{"storage_options": s3.options} | options)
 
     at.url, at.client, at.name = f"s3://{name}", client, name
@@ -140,7 +141,7 @@ def way(request, bucket, tmp_path):
 @pytest.fixture
 def web(tmp_path):
     """Serves `tmp_path`, to GET alone and only with the signature, as a presigned URL does."""
-    state = SimpleNamespace(sent=[], ranges=True, cut=0)
+    state = SimpleNamespace(sent=[], ranges=True, cut=0, waits=[])
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_HEAD(self):
@@ -154,6 +155,7 @@ def web(tmp_path):
                 return self.send_error(404)
             if state.ranges is None and self.headers["Range"]:
                 return self.send_error(501)
+            time.sleep(state.waits.pop(0) if state.waits else 0)
             whole = body = path.read_bytes()
             part = state.ranges and re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers["Range"] or "")
             self.send_response(206 if part else 200)
@@ -254,6 +256,25 @@ def test_an_enum_ranks_as_it_does_on_disk(way, tmp_path):
     assert_frame_equal(way(sm.auc, "a.parquet", "grade", "bad"), sm.auc(TYPED, "grade", "bad"))
 
 
+def test_a_slow_answer_is_waited_for(web, tmp_path):
+    expected = local(tmp_path, "loans.parquet")
+    sm.apply_woe(web.url("loans.parquet"), BINNING)
+    answers, web.waits = len(web.sent), [0, 2]
+    assert_frame_equal(sm.apply_woe(web.url("loans.parquet"), BINNING), expected)
+    assert len(web.sent) == 2 * answers
+
+
+def test_options_of_the_connection_and_keys_from_a_file(bucket, s3, tmp_path):
+    save(tmp_path, {"a.parquet": ROWS}), delta(tmp_path)
+    more = {"aws_allow_http": True, "timeout": "60s", "max_retries": 1, "aws_access_key_id": f"{KEY}\n"}
+    for name in ("a.parquet", "loans"):
+        assert sm.auc(bucket(name, storage_options=s3.options | more | {"token": TOKEN}), "score", "bad")["n"][0] == 6
+        assert set(s3.tokens) == {TOKEN}
+    assert "Cannot read" in told(
+        sm.auc, bucket("a.parquet", storage_options=s3.options | {"allow_http": False}), "a", "b"
+    )
+
+
 def test_a_user_and_password_in_a_url(web, tmp_path):
     expected = local(tmp_path, "loans.parquet")
     assert_frame_equal(sm.apply_woe(f"http://ann:Xq7%40Zk9@{web.host}/loans.parquet", BINNING), expected)
@@ -282,6 +303,21 @@ def test_folders_and_patterns(way, tmp_path):
         assert_frame_equal(way(sm.apply_woe, name, BINNING), sm.apply_woe(tmp_path / name, BINNING))
     by_year = way(sm.auc, "y=0/loans.parquet", "score", "bad", by="year")
     assert by_year.select("year", "n").rows() == [(2023, 2), (2024, 15)]
+
+
+def test_parquet_files_without_a_suffix(way, tmp_path):
+    save(tmp_path, {"athena/year=2023/0101_abc": ROWS.head(2), "athena/year=2024/0102_abc": ROWS})
+    for result in (
+        sm.auc(tmp_path / "athena", "score", "bad", by="year"),
+        way(sm.auc, "athena", "score", "bad", by="year"),
+    ):
+        assert result.select("year", "n").rows() == [(2023, 2), (2024, 6)]
+
+
+def test_the_sql_on_show_names_a_table_after_the_folder(bucket, tmp_path):
+    save(tmp_path, {"loans/year=2024/part-0.parquet": ROWS})
+    for key, name in [("loans", "loans"), ("loans/*/*.parquet", "loans"), ("*/*/*.parquet", bucket.name)]:
+        assert f'FROM "{name}"' in sm.render("auc", bucket(key), "score", "bad")
 
 
 FAULTS = {
@@ -353,6 +389,17 @@ def test_a_table_is_read_by_its_log_alone(form, bucket, s3, tmp_path):
         assert f"inside the {form} table {bucket.url}/lake/loans," in told(sm.auc, bucket(name), "score", "bad")
 
 
+@pytest.mark.parametrize("folder", ["loan book #1 ü%20", "plain"])
+def test_a_delta_table_whose_keys_have_spaces(folder, bucket, tmp_path):
+    table = delta(tmp_path)
+    (table / "branch=a%20b").rename(table / "branch=a b")  # as Spark names it
+    for log in table.glob("_delta_log/*.json"):
+        log.write_text(log.read_text().replace("a%2520b", "a%20b"))
+    expected = sm.apply_woe(table, BINNING)
+    table.rename(tmp_path / folder)
+    assert_frame_equal(sm.apply_woe(bucket(folder), BINNING), expected)
+
+
 def test_a_copy_of_an_iceberg_table_does_not_read_the_original(bucket, s3, tmp_path):
     from test_lakehouse_tables import iceberg
 
@@ -394,14 +441,13 @@ def test_a_failure_says_why_and_shows_no_key(bucket, s3, web, tmp_path):
         failures = [
             (bucket("b.parquet"), f"No such file: {bucket.url}/b.parquet"),
             (bucket("b/*.csv"), f"No such file: {bucket.url}/b/*.csv"),
-            (
-                sm.File("s3://absent/a.csv", storage_options=s3.options),
-                "s3://absent/a.csv: the server answered 404 NoS",
-            ),
+            (sm.File("s3://absent/a.csv", storage_options=s3.options), "s3://absent/a.csv: there is no such bucket"),
+            (sm.File(f"s3://{KEY}:{SECRET}@risk/a.csv", storage_options=s3.options), "may not hold a key"),
             (bucket("a.parquet", storage_options=wrong), "a.parquet: access was refused (403 InvalidAccessKeyId)"),
             (bucket("a.csv", storage_options=s3.options | {"aws_endpoint_url": closed}), "cannot be reached"),
-            (bucket("a.csv", storage_options=s3.options | {"secret": SECRET}), "'secret' is not valid"),
+            (bucket("a.csv", storage_options=s3.options | {"secret": SECRET}), "'S3'. storage_options takes"),
             (bucket("a.csv", storage_options=s3.options | {"aws_endpoint_url": closed[7:]}), "Start it with https://"),
+            (bucket("a.csv", storage_options=s3.options | {"max_retries": "few"}), "must be a number"),
             (bucket("empty.csv"), "empty.csv is empty"),
             (bucket("locked.csv"), "access was refused"),
             (bucket("bad.parquet"), f"Cannot read {bucket.url}/bad.parquet as a Parquet file"),

@@ -51,6 +51,9 @@ class Disk:
         """Whether the folder that a table's metadata names is in this place."""
         return Path(re.sub(r"^file:(//)?(/(?=\w:))?", "", location)).is_dir()
 
+    def name_of(self, path: Path) -> str:
+        return path.resolve().name
+
     def on_disk(self, path: Path) -> Path:
         """Where the file can be opened."""
         return path

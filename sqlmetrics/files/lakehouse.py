@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
+import duckdb
 import polars as pl
 
 from sqlmetrics.errors import Error, needs_extra
@@ -64,7 +66,23 @@ def scan_table(path: Path, form: str, disk: Disk) -> Original:
 def _scan_delta(folder: Path | str, options: dict[str, str] | None) -> Original:
     with needs_extra("delta"):
         import deltalake
-    return Lazy(pl.scan_delta(deltalake.DeltaTable(folder, storage_options=options)))
+    table = deltalake.DeltaTable(folder, storage_options=options)
+    is_escaped = any("://" in file and "%" in file for file in table.file_uris())
+    return _EscapedDelta(table) if is_escaped else Lazy(pl.scan_delta(table))
+
+
+class _EscapedDelta:
+    """In a bucket, Polars takes the %20 in deltalake's list of files for part of a key. So deltalake reads these."""
+
+    keeps_empty_text = True
+
+    def __init__(self, table: Any) -> None:
+        self._table, self.names = table, [field.name for field in table.schema().fields]
+
+    def save(self, names: list[str], path: Path) -> None:
+        rows = self._table.scan(names, session_config={"datafusion.execution.target_partitions": 1})  # in their order
+        with duckdb.connect(config={"temp_directory": f"{path}.spill"}) as con:  # Polars would hold the GIL as it waits
+            con.from_arrow(rows.__arrow_c_stream__()).write_parquet(str(path))
 
 
 def _scan_iceberg(table: Any, options: dict[str, str] | None) -> Original:
@@ -79,7 +97,7 @@ def _scan_remote(path: Path, form: str, remote: Remote) -> Original:
         return store.scan(f"{form.lower()}_scan({literal(url)})")
     assert isinstance(store, Bucket), "a web server has no folders, and so no tables"
     if form == DELTA:
-        return _scan_delta(url, {"allow_http": "true"} | store.with_credentials)
+        return _scan_delta(store.url(quote(remote.key(path))), {"allow_http": "true"} | store.with_credentials)
     with needs_extra("iceberg"):
         from pyiceberg.catalog.noop import NoopCatalog
         from pyiceberg.io.pyarrow import PyArrowFile, PyArrowFileIO

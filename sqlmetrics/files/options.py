@@ -56,7 +56,7 @@ class File:
             if self.storage_options and not url_of(self.path):
                 raise Error(f"storage_options is for a URL such as s3://bucket/loans.parquet, not for {self.path}.")
             stated = {
-                name.lower(): str(value).lower() if isinstance(value, bool) else str(value)
+                name.lower(): str(value).lower() if isinstance(value, bool) else str(value).strip()
                 for name, value in self.storage_options.items()
                 if value is not None
             }

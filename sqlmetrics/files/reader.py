@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
 import polars as pl
@@ -27,7 +27,7 @@ from sqlmetrics.files.parquet import ParquetFiles
 from sqlmetrics.files.remote import Remote
 from sqlmetrics.files.scan import Scan, Workspace, for_each, quoted, reading
 from sqlmetrics.files.statistical import Statistical
-from sqlmetrics.files.suffixes import compression_of, format_of, is_companion, why_unreadable
+from sqlmetrics.files.suffixes import compression_of, format_of, is_companion, named_by_content, why_unreadable
 from sqlmetrics.files.table import Part, TextTable
 
 _TEXT: dict[str, Callable[[Path, File, Workspace], Part]] = {"CSV": Delimited, "JSON": JsonRows, "Excel": Sheet}
@@ -57,28 +57,33 @@ class _FromUrl:
 def _open(root: Path, disk: Disk, file: File, workspace: Workspace) -> Opened:
     with reading(root):
         if table := table_format(root, disk):
-            name = quoted((root.resolve().parent.parent if disk.is_file(root) else root).resolve().name)
+            name = quoted(disk.name_of(root.resolve().parent.parent if disk.is_file(root) else root))
             return Converted([root], f"{table} table", lambda _: scan_table(root, table, disk), file, workspace, name)
         found = files_to_read(root, disk)
-        name = quoted(found[0].name.split(".")[0])
         fixed = len(list(itertools.takewhile(lambda part: not set(part) & set("*?["), root.parts)))
+        name = quoted((root.name if found == [root] else disk.name_of(Path(*root.parts[:fixed]))).split(".")[0])
         keys = [part.split("=")[0] for part in found[0].parent.parts[max(fixed - 1, 0) :] if "=" in part]
         _one_format(root, [path for path in found if format_of(path) != "zip"], found)  # before any is fetched
         is_parquet = all(format_of(path) == "Parquet" and not compression_of(path) for path in found)
         if is_parquet and isinstance(disk, Remote) and disk.gives_parts():
             return Converted(found, "Parquet file", disk.parquet, file, workspace, name, keys, disk.workers)
-        paths = [_unpacked(path, workspace) for path in for_each(disk.on_disk, found, disk.workers)]
-        if hollow := [path for path, content in zip(found, paths, strict=True) if not content.stat().st_size]:
-            raise Error(f"{hollow[0]} is empty.")
-        form = _one_format(root, paths, found)
+        fetched = for_each(disk.on_disk, found, disk.workers)
+        paths = [_unpacked(path, workspace) for path in fetched]
+        named = list(map(named_by_content, paths))
+        for path, content, known in zip(found, paths, named, strict=True):
+            if not content.stat().st_size:
+                raise Error(f"{path} is empty.")
+            if reason := why_unreadable(known):
+                raise Error(f"{path} cannot be read: it is {reason}.")
+        form = _one_format(root, named, found)
         if form in _TEXT:
             return TextTable([_TEXT[form](path, file, workspace) for path in paths], file, workspace, name, found)
         if form != "Parquet":
             return Converted(paths, f"{form} file", lambda path: _original(path, form, file), file, workspace, name)
-        return ParquetFiles(paths, file, workspace, *((keys,) if paths == found else ((), name)))
+        return ParquetFiles(paths, file, workspace, keys if paths == fetched else (), "" if paths == found else name)
 
 
-def _one_format(root: Path, paths: list[Path], found: list[Path]) -> str:
+def _one_format(root: Path, paths: Sequence[PurePath], found: list[Path]) -> str:
     forms = sorted({format_of(path) or "CSV" for path in paths})
     if len(forms) > 1:
         raise Error(

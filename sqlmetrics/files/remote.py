@@ -23,7 +23,9 @@ class Remote(Disk):
     def __init__(self, file: File, workspace: Workspace) -> None:
         url = url_of(file.path) or ""
         if re.match(r"(?!http)\w+://([^/]*:.*@|.*\?\w+=)", url, re.DOTALL):
-            raise Error(f"{url} holds a key or a setting. Give those as sm.File(url, storage_options=...).")
+            raise Error(
+                "a bucket's URL may not hold a key or a setting. Give those as sm.File(url, storage_options=...)."
+            )
         try:
             self.store = store_for(url, file.storage_options, workspace.con)
         except (OSError, ValueError) as error:
@@ -97,6 +99,9 @@ class Remote(Disk):
         if not self.has_location(url):
             raise Error(f"{self.root} names a file in another place, {url}. Pass the frame of polars.scan_iceberg.")
         return self._path(url.split("/", 3)[3])
+
+    def name_of(self, path: Path) -> str:
+        return self.store.host if path == self._top else path.name
 
     def on_disk(self, path: Path) -> Path:
         copy = Path(tempfile.mkdtemp(dir=self._workspace.scratch()), path.relative_to(self._top.parent))

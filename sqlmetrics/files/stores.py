@@ -8,6 +8,7 @@ but its code, since that answer may quote a key.
 import contextlib
 import functools
 import glob
+import os
 import re
 import shutil
 import urllib.error
@@ -28,7 +29,9 @@ WEB = ("http", "https")
 _BUCKETS = ("s3", "s3a", "gs", "az", "azure", "abfs", "abfss")
 _EXACT_POLARS = (2, 2)  # as the cloud extra requires: an older one may misread INT96 timestamps
 _SILENCE = 30  # seconds after which a server counts as gone
-_FOR_POLARS = ("aws_profile", "profile", "token", "max_retries")  # options that the Rust library does not know
+_POLARS_NUMBERS = re.compile(r"max_retries|(retry|rate)_\w+|file_cache_ttl")  # options that the Rust library lacks
+# Those of its HTTP client, which obstore takes apart from the rest
+_FOR_HTTP = re.compile(r"(?:aws_|azure_|google_)?((?:allow|http[12]|pool|proxy)_\w+|\w*?timeout|user_agent)")
 _STATUS = re.compile(r"(?:status code:?|HTTP(?: Error| code)?|status) \(?([345]\d\d)\b")
 _CODE = re.compile(r"<Code>(\w+)</Code>")
 _UNREACHABLE = re.compile(r"error sending request|urlopen error|Could not (establish|connect|resolve)|timed out", re.I)
@@ -71,6 +74,8 @@ def reaching() -> Iterator[None]:
         answer = f"{status} {code}".strip()
         if isinstance(error, FileNotFoundError) or (status == "404" and code in ("", "NoSuchKey", "BlobNotFound")):
             raise FileNotFoundError("there is no such file.") from None
+        if code in ("NoSuchBucket", "ContainerNotFound"):
+            raise OSError("there is no such bucket.") from None
         if isinstance(error, PermissionError) or status in ("401", "403"):
             raise PermissionError(
                 f"access was refused ({answer or 403}). Check the keys or the signature, and what they allow."
@@ -80,6 +85,8 @@ def reaching() -> Iterator[None]:
         cause = f"the server answered {answer}" if status else text.strip().partition("\n")[0].partition("<?xml")[0]
         if not status and _UNREACHABLE.search(text):
             cause = f"the server cannot be reached. Check the address or the endpoint: {cause}"
+        if "is not valid for store" in text:
+            cause = f"{cause.rstrip('. ')}. storage_options takes Polars' names, such as aws_access_key_id"
         raise OSError(f"{cause.rstrip('. ')}.") from None
 
 
@@ -90,6 +97,8 @@ class Store:
     has_folders = True
 
     def __init__(self, url: str) -> None:
+        # Polars gives up on a server that takes 1.5 seconds to start its answers, and has no option for that
+        os.environ.setdefault("POLARS_HTTP_STALL_TIMEOUT_MS", str(_SILENCE * 1000))
         parts = urlsplit(url)
         self.origin, self.host = f"{parts.scheme}://{parts.netloc}", parts.netloc
         self.key = url[len(self.origin) :].strip("/")
@@ -122,15 +131,20 @@ class Store:
 class Bucket(Store):
     def __init__(self, url: str, options: Mapping[str, str]) -> None:
         super().__init__(url)
-        self.options = dict(options)
+        self.options: dict[str, Any] = dict(options)
+        for name in filter(_POLARS_NUMBERS.fullmatch, options):
+            if not re.fullmatch(r"\d+(\.\d+)?", options[name]):
+                raise Error(f"{name} in storage_options must be a number.")
+            self.options[name] = (int if options[name].isdigit() else float)(options[name])
         with needs_extra("cloud"):
             from obstore.store import from_url
+        http = {found[1]: value for name, value in options.items() if (found := _FOR_HTTP.fullmatch(name))}
         with reaching():
-            self._client: Any = from_url(
+            self._client: Any = from_url(  # type: ignore[call-overload]
                 self.origin,
-                config=self.with_credentials,  # type: ignore[call-overload]
-                client_options={"allow_http": True, "timeout": "1day", "read_timeout": f"{_SILENCE}s"},
-                retry_config={"max_retries": int(options.get("max_retries", 2)), "retry_timeout": timedelta(minutes=1)},
+                config={name: value for name, value in self.with_credentials.items() if not _FOR_HTTP.fullmatch(name)},
+                client_options={"allow_http": True, "timeout": "1day", "read_timeout": f"{_SILENCE}s"} | http,
+                retry_config={"max_retries": self.options.get("max_retries", 2), "retry_timeout": timedelta(minutes=1)},
             )
 
     @functools.cached_property
@@ -142,7 +156,10 @@ class Bucket(Store):
         builder = _init_credential_provider_builder("auto", self.url(""), self.options or None, "scan_parquet")
         provider = builder and builder.build_credential_provider()
         found = (provider and _get_credentials_from_provider_expiry_aware(provider)) or {}
-        return found | {name: value for name, value in self.options.items() if name not in _FOR_POLARS}
+        used = ("aws_profile", "profile", "token") if self.origin.startswith("gs:") else ("aws_profile", "profile")
+        return found | {
+            name: value for name, value in self.options.items() if isinstance(value, str) and name not in used
+        }
 
     def has(self, key: str) -> bool:
         """A folder may be marked by an empty object of its name."""

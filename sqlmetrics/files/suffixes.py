@@ -1,7 +1,7 @@
-"""What a file's name says: its format, its compression, or that it is no data at all."""
+"""What a file's name, or else its start, says: its format, its compression, or that it is no data at all."""
 
 import re
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 
 def _each(suffixes: str, meaning: str) -> dict[str, str]:
@@ -40,6 +40,7 @@ _UNREADABLE = {
     **_each(".7z .rar .tar .tgz", "an archive other than zip. Unpack it first"),
     **_each(".gpg .pgp .age", "an encrypted file. Decrypt it first"),
 }
+_STARTS = {".parquet": rb"PAR1\x15", ".duckdb": rb"(?s).{8}DUCK..\0\0", ".sqlite": rb"SQLite format 3\0"}
 _COMPANION = re.compile(
     r".*\.(md|rst|pdf|docx?|pptx?|html?|png|jpe?g|svg|log|crc|md5|sha\d*|py|ipynb|r|sas|do|sps|sql|sh|ya?ml|toml|ini"
     r"|sas7bcat|sas7bndx)|(readme|licen[cs]e)(\.txt)?|thumbs\.db|.*_\$folder\$"
@@ -63,6 +64,15 @@ def format_of(path: PurePath) -> str | None:
 def why_unreadable(path: PurePath) -> str | None:
     """What the file is and what to do with it, if the name gives a format that cannot be read."""
     return _UNREADABLE.get(_suffix(path))
+
+
+def named_by_content(path: Path) -> PurePath:
+    """A name that gives the format, if the file's own does not and its start does. Athena's files have no suffix."""
+    if format_of(path) or not path.is_file():
+        return path
+    with path.open("rb") as file:
+        start = file.read(16)
+    return next((PurePath(path.name + suffix) for suffix, sign in _STARTS.items() if re.match(sign, start)), path)
 
 
 def is_companion(path: PurePath) -> bool:
