@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from every_function import EXAMPLES
 from variations import arguments_of, holding
+from ways_in import ClickHouse
 
 import sqlmetrics as sm
 from sqlmetrics.api.running import run
@@ -81,26 +82,30 @@ def guarded(argument):
     )
 
 
-def assert_guarded(function, table, argument, column, value, portable):
+def assert_guarded(on, function, table, argument, column, value):
     """A stray value in the first row that counts, or in each of a loan's rows."""
     arguments = arguments_of(function, **{argument: column})
     frame = arguments[table]
     stray = pl.col("loan_id") == frame["loan_id"][1] if "loan_id" in frame else pl.int_range(pl.len()) == 1
     arguments[table] = frame.with_columns(pl.when(stray).then(value).otherwise(pl.col(column)).alias(column))
-    with refused(f'"{column}"', str(value)):
-        run(function, arguments, portable=portable)
+    with refused(f"`{column}`" if isinstance(on, ClickHouse) else f'"{column}"', str(value)):
+        getattr(on, function)(**arguments)
 
 
-@pytest.mark.parametrize("portable", [False, True], ids=["own plan", "portable"])
+# ClickHouse drops a column that nothing reads, and with it any guard that is in it
+on_each_plan = pytest.mark.parametrize("on", ["duckdb", "portable", "clickhouse"], indirect=True)
+
+
+@on_each_plan
 @guarded("weight")
-def test_every_function_guards_its_weights(function, table, portable):
-    assert_guarded(function, table, "weight", "w", -2.5, portable)
+def test_every_function_guards_its_weights(on, function, table):
+    assert_guarded(on, function, table, "weight", "w", -2.5)
 
 
-@pytest.mark.parametrize("portable", [False, True], ids=["own plan", "portable"])
+@on_each_plan
 @guarded("label")
-def test_every_function_guards_its_labels(function, table, portable):
-    assert_guarded(function, table, "label", EXAMPLES[function].get("label", "bad"), 0.5, portable)
+def test_every_function_guards_its_labels(on, function, table):
+    assert_guarded(on, function, table, "label", EXAMPLES[function].get("label", "bad"), 0.5)
 
 
 @pytest.mark.parametrize("portable", [False, True], ids=["own plan", "portable"])

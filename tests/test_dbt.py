@@ -352,9 +352,13 @@ def test_clickhouse_keeps_a_querys_settings_beside_a_models_own_in_a_table_and_a
     for model, (form, name) in models.items():
         config = f"{{{{ config(materialized='{form}', query_settings={{'max_threads': 1}}) }}}}"
         project.write(f"models/{model}.sql", config + macro_call(name))
+    joined = "SELECT number, bad FROM numbers(4) AS a LEFT JOIN (SELECT 2 AS number, 1 AS bad) AS b USING (number)"
+    project.write("models/joined.sql", "{{ config(materialized='view') }}" + joined)
+    project.write("models/of_joined.sql", "{{ sqlmetrics.auc(ref('joined'), 'number', 'bad') }}")
     project.succeed("deps")
     project.succeed("run")
     with connect(way.con) as engine:
+        assert engine.fetch(f"SELECT bads, goods FROM {schema}.of_joined").rows() == [(1, 3)]
         for model, (_, name) in models.items():
             found, due = engine.fetch(f"SELECT * FROM {schema}.{model}"), expected(name)
             assert_frame_equal(found.cast(due.schema), due, rel_tol=1e-9, abs_tol=1e-11, check_row_order=False)

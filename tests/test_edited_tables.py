@@ -14,6 +14,7 @@ from test_dbt import CORE_2, Project
 from ways_in import WAYS
 
 import sqlmetrics as sm
+from sqlmetrics.engines import connect
 
 TYPES = {"age": "whole", "home": "text", "opened": "date"}
 BAD = BAD_BINNINGS | BAD_CARDS
@@ -37,6 +38,9 @@ class Rendered:
         def run(source, **arguments):
             tables = {name: self.load(value) for name, value in arguments.items() if isinstance(value, pl.DataFrame)}
             query = sm.render(function, self.load(source), **arguments | tables, types=TYPES, dialect=self.dialect)
+            if self.dialect == "clickhouse":
+                with connect(self.way.con) as engine:
+                    return engine.fetch(query)
             cursor = self.way.con.cursor()
             try:
                 cursor.execute(query)
@@ -49,7 +53,8 @@ class Rendered:
 
 
 @pytest.fixture(
-    scope="module", params=["duckdb", "macros", "command", "rendered-duckdb", "rendered-postgres", "rendered-trino"]
+    scope="module",
+    params=["duckdb", "macros", "command", *(f"rendered-{d}" for d in ("duckdb", "postgres", "trino", "clickhouse"))],
 )
 def way(request):
     rendered, _, name = request.param.rpartition("-")

@@ -58,6 +58,7 @@ class SqlTable:
     columns: list[str] | None
     folded: Scan | None = field(default=None, kw_only=True)  # with the copies of lower-case columns on Snowflake
     orders: Mapping[str, Sequence[str]] = field(default_factory=dict, kw_only=True)
+    zones: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
     def read(
         self,
@@ -70,7 +71,7 @@ class SqlTable:
     ) -> Scan:
         if self.folded and not verbatim:
             return self.folded
-        return Scan(self.relation, self.relation, self.orders, nominal=set(self.orders))
+        return Scan(self.relation, self.relation, self.orders, self.zones, nominal=set(self.orders))
 
 
 class Engine:
@@ -119,7 +120,7 @@ class Engine:
         relation = self.as_in_session(relation)
         stored = list(types := self.describe(f"SELECT * FROM {relation}"))
         if not self.macros.engine()["folds_upper"]:
-            return SqlTable(relation, stored, orders=self.orders(types))
+            return SqlTable(relation, stored, orders=self.orders(types), zones=self.zones(types))
         copied = self.macros.copied_names(stored)
         folded = self.macros.with_copies(relation, copied)
         return SqlTable(relation, self.plain_names(stored), folded=Scan(folded, folded, copied=copied))
@@ -137,6 +138,10 @@ class Engine:
 
     def orders(self, types: Mapping[str, str]) -> dict[str, list[str]]:
         """The values of each column whose type lists them in order."""
+        return {}
+
+    def zones(self, types: Mapping[str, str]) -> dict[str, str]:
+        """The time zone of each column whose type names one."""
         return {}
 
     def same_name(self, name: str, column: str) -> bool:

@@ -55,6 +55,7 @@ _TYPES: dict[str, type[pl.DataType]] = {
     }.items()
     for name in names.split()
 }
+_ZONE = re.compile(r"(?:Nullable\(|LowCardinality\()*DateTime(?:64)?\((?:\d, )?'((?!Fixed/)[^']+)'\)+")
 _TEXT = r"(?:[^'\\]|\\.)*"  # between ClickHouse's quotes
 _ESCAPES = {"0": "\0", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 _GUARD = re.compile(rf"Cannot parse string '{PREFIX}({_TEXT})'")
@@ -82,6 +83,9 @@ class ClickHouse(Engine):
 
     def orders(self, types: Mapping[str, str]) -> dict[str, list[str]]:
         return {name: order for name, type_ in types.items() if (order := _enum_order(type_))}
+
+    def zones(self, types: Mapping[str, str]) -> dict[str, str]:
+        return {name: found[1] for name, type_ in types.items() if (found := _ZONE.fullmatch(type_))}
 
     def describe(self, query: str) -> dict[str, str]:
         found = self._run(f"DESCRIBE ({query}\n)")["data"]

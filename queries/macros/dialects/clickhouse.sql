@@ -1,7 +1,8 @@
 {# ClickHouse departs from standard SQL unless it is told otherwise, so each query carries its `settings`.
 
    throwIf() takes only a constant message, so `fail` is a cast that quotes the text. A cast of Nullable text would
-   give NULL and no error. DATE holds only the years 1970 to 2149, and wraps around outside them. #}
+   give NULL and no error. DATE holds only the years 1970 to 2149, and wraps around outside them. Adding 0 to a
+   Float32 would make it a Float64. #}
 {% macro clickhouse__dialect() %}
     {% set text_date -%}
         if(toString(toDate32OrNull({0})) = {0}, toDate32OrNull({0}), toDate32(toUInt8(assumeNotNull(
@@ -9,6 +10,9 @@
     {%- endset %}
     {% set trimmed -%}
         trimBoth(translateUTF8(normalizeUTF8NFC({0}), '\xc2\xa0\xe2\x80\xaf\xe3\x80\x80', '   '), ' \t\r\n')
+    {%- endset %}
+    {% set label_number -%}
+        if(match(toTypeName({0}), 'Float32'), toFloat32OrNull(toString({0})), toFloat64OrNull(toString({0})))
     {%- endset %}
     {% set seconds -%}
         (toFloat64(toDateTime64({0}, 6, 'UTC'))
@@ -33,8 +37,10 @@
         'is_nan': 'isNaN({0})',
         'not_nan': 'if(isNaN({0}), NULL, {0})',
         'try_number': 'toFloat64OrNull({0})',
-        'label_number': 'toFloat64OrNull(toString({0}))',
+        'label_number': label_number,
         'is_numeric': "match(toTypeName({0}), '^(\\\\w+[(])*(U?Int[0-9]|B?Float|Decimal)')",
+        'is_float32': "match(toTypeName({0}), 'Float32')",
+        'only_number': 'tupleElement(({0}, abs({0})), 1)',
         'fail': 'toUInt8(assumeNotNull({0}))',
         'date': 'CAST({0} AS Date32)',
         'date_literal': 'toDate32({0})',
@@ -45,6 +51,7 @@
         'local_date': 'toDate32({0}, {1})',
         'wall_clock': "toDateTime64(toString({0}, {1}), 6, 'UTC')",
         'seconds': seconds,
+        'own_clock': '(toFloat64(toDateTime64({0}, 6)) + timeZoneOffset({0}))',
         'time_text': "toString(toDateTime64(floor({0}), 0, 'UTC'))",
         'array_of': 'arrayMap(e -> e.2, arraySort(groupArrayIf(({1}, {0}), coalesce({2}, false))))',
         'element': 'arrayElementOrNull({0}, toInt64({1}))',
@@ -64,9 +71,7 @@
         'prefer_column_name_to_alias = 1',
         'join_use_nulls = 1',
         'cast_keep_nullable = 1',
-        'aggregate_functions_null_for_empty = 1',
         'enable_extended_results_for_datetime_functions = 1',
-        'joined_subquery_requires_alias = 0',
         'use_variant_as_common_type = 0',
         'precise_float_parsing = 1',
     ]) }}

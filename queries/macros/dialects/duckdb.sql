@@ -28,6 +28,7 @@
         'among': 'list_contains([{1}], {0})',
         'label_number': "CASE WHEN typeof({0}) <> 'VARCHAR' THEN TRY_CAST({0} AS DOUBLE) END",
         'fail': 'error({0})',
+        'is_float32': "typeof({0}) = 'FLOAT'",
         'is_number': is_number,
         'is_whole': "regexp_full_match(typeof({0}), 'BOOLEAN|BIGINT|U?(TINYINT|SMALLINT|INTEGER)')",
         'is_date': "regexp_full_match(typeof({0}), 'DATE|TIMESTAMP[A-Z_ ]*')",

@@ -42,8 +42,11 @@
      local_date       the date of an instant in the time zone {1}
      utc_date         the same in UTC, where the engine has a quicker way than the local_date {1}
      wall_clock       an instant as the clock in the time zone {1} shows it
+     own_clock        the `seconds` of an instant on the clock of its column's own zone, where a column has one
      is_zoned         whether a value of unknown type is an instant, where the engine can tell
      is_numeric       whether a value of unknown type is a number
+     is_float32       whether it is a 32-bit float, where the engine can tell
+     only_number      a number as it is. A value of another type is an error
      any_number       a number of unknown type as a double; a 32-bit float becomes the decimal that it prints as
      shortest         a double that holds a 32-bit float, as the decimal that the float prints as
      days             a duration in days, where the engine has such a type
@@ -85,6 +88,7 @@
         'later': "CAST({0} + ({1}) * INTERVAL '1' {2} AS DATE)",
         'local_date': 'CAST({0} AT TIME ZONE {1} AS DATE)',
         'utc_date': '{1}',
+        'own_clock': '',
         'is_zoned': '',
         'array_of': 'array_agg({0} ORDER BY {1}) FILTER (WHERE {2})',
         'element': '{0}[{1}]',
@@ -98,6 +102,8 @@
         'searches_edges': true,
         'days': '',
         'is_numeric': 'TRUE',
+        'is_float32': '',
+        'only_number': '{0} + 0',
         'shortest': 'CAST(CAST(CAST({0} AS REAL) AS VARCHAR) AS DOUBLE)',
         'text_element': '{0}[{1}]',
         'sorted': '',

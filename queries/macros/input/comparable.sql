@@ -26,6 +26,8 @@
         END
     {%- elif sqlmetrics.type_family(type) not in [none, 'date'] -%}
         {{ sqlmetrics.refuse('"' ~ name ~ '" is ' ~ sqlmetrics.type_family(type) ~ '. Cast it to a date.') }}
+    {%- elif type == 'zoned' and other_type != 'zoned' and sqlmetrics.engine().own_clock -%}
+        {{ sqlmetrics.spell('own_clock', value) }}
     {%- elif zone and other_type != 'zoned' -%}
         {{ sqlmetrics.spell('seconds', sqlmetrics.spell('wall_clock', value, sqlmetrics.literal(zone))) }}
     {%- else -%}

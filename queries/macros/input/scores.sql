@@ -102,6 +102,8 @@
             ~ ', not a number. Cast it to a number, or give its grades.') }}
     {%- elif type == 'empty' -%}
         {{ sqlmetrics.double(value) }}
+    {%- elif type is none -%}
+        {{ sqlmetrics.spell('only_number', value) }}
     {%- else -%}
         {{ value }}{{ ' + 0' if not sqlmetrics.engine().reflects_types }}
     {%- endif -%}

@@ -105,13 +105,13 @@
 {# A double, rounded as a column would store it: 0.7 equals the FLOAT 0.7. The column is `value`, of this `type`.
    Where only the query knows the column, `single` is SQL for whether it is a 32-bit float. #}
 {% macro at_precision(number, type=none, value=none, single=none) -%}
-    {%- if type == 'float32' or single or (type is none and sqlmetrics.engine().reflects_types) -%}
+    {%- if type == 'float32' or single or (type is none and sqlmetrics.engine().is_float32) -%}
         CASE
             WHEN abs({{ number }}) BETWEEN 1e-37 AND 3e38
                 {% if single %}
                 AND {{ single }}
                 {% elif type is none %}
-                AND typeof({{ value }}) = 'FLOAT'
+                AND {{ sqlmetrics.spell('is_float32', value) }}
                 {% endif %}
             THEN {{ sqlmetrics.double(sqlmetrics.spell('float32', number)) }}
             ELSE {{ number }}
