@@ -58,9 +58,9 @@ def render(
 ) -> str:
     """The SQL that a function would run, for an audit file or another engine.
 
-    `dialect` is duckdb (the default), postgres, spark, databricks, snowflake, bigquery, trino or clickhouse. With a
-    file, a frame or `con`, columns are checked and their types known. Otherwise, outside DuckDB, list text features in
-    `categorical`. With `portable`, DuckDB gets the plan that other engines do, which is the easier one to follow.
+    `dialect` is duckdb (the default), postgres, spark, databricks, snowflake, bigquery, trino, athena or clickhouse.
+    With a file, a frame or `con`, columns are checked and their types known. Otherwise, outside DuckDB, list text
+    features in `categorical`. With `portable`, DuckDB gets the plan that other engines do, which is easier to follow.
 
     >>> "FROM" in sm.render("auc", "risk.loans", dialect="snowflake", score="pd", label="bad")
     True
