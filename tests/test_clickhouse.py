@@ -104,8 +104,10 @@ def test_a_named_zone_is_the_columns_own(con, loans):
     scored = sm.apply_woe("loans", sm.woe(loans, "age", "bad"), con=con)
     assert scored["applied"].sort().equals(loans["applied"].sort(), check_dtypes=True)
     same_day = sm.sql("SELECT id, toDate(applied) AS day FROM loans")
-    found = sm.coverage("loans", same_day, "id", date="applied", vendor_date="day", con=con)
-    assert found.select("future_rate", "max_age_days").row(0) == pytest.approx((0, 23 / 24))
+    arguments = {"source": "loans", "vendor": same_day, "key": "id", "date": "applied", "vendor_date": "day"}
+    query = rendered("coverage", **arguments, types={"applied": "zoned", "day": "date"})
+    for found in (sm.coverage(**arguments, con=con), pasted(con, query)):
+        assert found.select("future_rate", "max_age_days").row(0) == pytest.approx((0, 23 / 24))
 
 
 def test_rendered_sql_compares_a_float32_at_its_precision(con, loans):
@@ -204,7 +206,7 @@ def test_computed_columns_are_columns_and_a_filter_may_name_the_table(con):
     ("function", "arguments"),
     [
         ("deciles", {"score": "pd", "label": "bad"}),
-        ("fit_bins", {"features": ["age"], "types": {"age": "whole"}}),
+        ("woe", {"features": ["age"], "label": "bad", "types": {"age": "whole"}}),
         ("crosstab", {"rows": "age", "columns": "pd", "types": {"age": "whole", "pd": "float32"}}),
         ("select_model", {"scores": ["pd", "age"], "label": "bad", "holdout": "loans"}),
     ],
