@@ -68,6 +68,8 @@ def s3():
             respond("403 Forbidden", [])
             quoted = f"{signature} {request.get('HTTP_X_AMZ_SECURITY_TOKEN')}"
             return [f"<Error><Code>InvalidAccessKeyId</Code><Message>{quoted}</Message></Error>".encode()]
+        if "slow" in request["PATH_INFO"] and "HTTP_RANGE" in request:
+            time.sleep(1.7)
         body = b"".join(moto(request, respond))
         sent.append(len(body)), tokens.append(request.get("HTTP_X_AMZ_SECURITY_TOKEN"))
         return [body]
@@ -141,7 +143,7 @@ def way(request, bucket, tmp_path):
 @pytest.fixture
 def web(tmp_path):
     """Serves `tmp_path`, to GET alone and only with the signature, as a presigned URL does."""
-    state = SimpleNamespace(sent=[], ranges=True, cut=0, waits=[])
+    state = SimpleNamespace(sent=[], ranges=True, cut=0)
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_HEAD(self):
@@ -155,7 +157,6 @@ def web(tmp_path):
                 return self.send_error(404)
             if state.ranges is None and self.headers["Range"]:
                 return self.send_error(501)
-            time.sleep(state.waits.pop(0) if state.waits else 0)
             whole = body = path.read_bytes()
             part = state.ranges and re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers["Range"] or "")
             self.send_response(206 if part else 200)
@@ -256,12 +257,11 @@ def test_an_enum_ranks_as_it_does_on_disk(way, tmp_path):
     assert_frame_equal(way(sm.auc, "a.parquet", "grade", "bad"), sm.auc(TYPED, "grade", "bad"))
 
 
-def test_a_slow_answer_is_waited_for(web, tmp_path):
-    expected = local(tmp_path, "loans.parquet")
-    sm.apply_woe(web.url("loans.parquet"), BINNING)
-    answers, web.waits = len(web.sent), [0, 2]
-    assert_frame_equal(sm.apply_woe(web.url("loans.parquet"), BINNING), expected)
-    assert len(web.sent) == 2 * answers
+def test_a_slow_answer_is_waited_for(bucket, s3, tmp_path):
+    save(tmp_path, {"fast.parquet": ROWS, "slow.parquet": ROWS})
+    expected, requests = sm.auc(bucket("fast.parquet"), "score", "bad"), len(s3.sent)
+    assert_frame_equal(sm.auc(bucket("slow.parquet"), "score", "bad"), expected)
+    assert len(s3.sent) == requests
 
 
 def test_options_of_the_connection_and_keys_from_a_file(bucket, s3, tmp_path):

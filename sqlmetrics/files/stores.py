@@ -97,8 +97,6 @@ class Store:
     has_folders = True
 
     def __init__(self, url: str) -> None:
-        # Polars gives up on a server that takes 1.5 seconds to start its answers, and has no option for that
-        os.environ.setdefault("POLARS_HTTP_STALL_TIMEOUT_MS", str(_SILENCE * 1000))
         parts = urlsplit(url)
         self.origin, self.host = f"{parts.scheme}://{parts.netloc}", parts.netloc
         self.key = url[len(self.origin) :].strip("/")
@@ -131,6 +129,8 @@ class Store:
 class Bucket(Store):
     def __init__(self, url: str, options: Mapping[str, str]) -> None:
         super().__init__(url)
+        # Polars gives up on a store that keeps taking over a second to answer, and has no option for that
+        os.environ.setdefault("POLARS_HTTP_STALL_TIMEOUT_MS", str(_SILENCE * 1000))
         self.options: dict[str, Any] = dict(options)
         for name in filter(_POLARS_NUMBERS.fullmatch, options):
             if not re.fullmatch(r"\d+(\.\d+)?", options[name]):
