@@ -162,6 +162,12 @@ def test_a_database_file_in_the_wrong_place_or_state_is_named(database, book, tm
         sm.auc("retail.book", **SCORE, con=database)
 
 
+def test_a_file_is_not_taken_for_a_table_in_a_warehouse(postgres_url):
+    for source in ("s3://risk/loans", "exports/loans.csv"):
+        with pytest.raises(sm.Error, match="source is a file, which postgres cannot read"):
+            sm.auc(source, **SCORE, con=postgres_url)
+
+
 def test_duckdbs_memory_limit_is_refused_for_a_warehouse(postgres_url):
     words = ["auc", "t", "--score=s", "--label=y", "--memory-limit=1GB", f"--database={postgres_url}"]
     assert "--memory-limit is DuckDB's" in CliRunner().invoke(cli, words).stderr

@@ -9,11 +9,14 @@ import weakref
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from sqlmetrics.engines.bound_tables import as_query
 from sqlmetrics.errors import Error
+from sqlmetrics.files.options import url_of
 from sqlmetrics.files.scan import Scan
+from sqlmetrics.files.suffixes import format_of
 from sqlmetrics.rendering.expressions import Sql
 from sqlmetrics.rendering.templates import PREFIX, macros
 
@@ -107,6 +110,8 @@ class Engine:
         source = as_query(source, self.given, role)
         if isinstance(source, Sql):
             relation = f"({source.sql.strip().rstrip(';')}\n) AS {role}_query"
+        elif isinstance(source, str) and (url_of(source) or ("/" in source and format_of(PurePath(source)))):
+            raise Error(f"{role} is a file, which {self.dialect} cannot read. Give a table name, or no connection.")
         elif isinstance(source, str) and source.strip("."):
             parts = (a.replace('""', '"') or b.replace("``", "`") or c for a, b, c in _NAME_PART.findall(source))
             relation = ".".join(self.macros.quote(part) for part in parts)
