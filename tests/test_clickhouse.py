@@ -6,7 +6,9 @@ from datetime import date
 
 import polars as pl
 import pytest
+from every_function import CALLS, with_frames
 from polars.testing import assert_frame_equal
+from ways_in import Portable
 
 import sqlmetrics as sm
 from sqlmetrics.engines import connect
@@ -110,11 +112,13 @@ def test_a_named_zone_is_the_columns_own(con, loans):
         assert found.select("future_rate", "max_age_days").row(0) == pytest.approx((0, 23 / 24))
 
 
-def test_rendered_sql_compares_a_float32_at_its_precision(con, loans):
-    """As a double, the Float32 0.3 is above 0.3, and 0.35 is below 0.35."""
-    for function, arguments in [("deciles", {"bins": [0.3, 0.35]}), ("cutoff", {"at": 0.35}), ("ks", {"special": 0.3})]:
-        found = pasted(con, rendered(function, "loans", "pd", "bad", **arguments))
-        assert_frame_equal(found, getattr(sm, function)(loans, "pd", "bad", **arguments), check_dtypes=False)
+@pytest.mark.parametrize("on", ["clickhouse"], indirect=True)
+@pytest.mark.parametrize("function", [name for name in CALLS if name != "shap_importance"])
+def test_no_rows_give_what_the_same_plan_gives_on_duckdb(on, function):
+    """ClickHouse's min, max and sum of no rows are 0. DuckDB refuses `shap_importance` for its empty background."""
+    arguments = with_frames(function, **({"special": None} if function == "fit_bins" else {}))
+    arguments["source"] = arguments["source"].clear()
+    assert_frame_equal(*(getattr(way, function)(**arguments) for way in (on, Portable())), check_dtypes=False)
 
 
 # For each setting, a call and a column of its result

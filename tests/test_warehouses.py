@@ -175,6 +175,27 @@ def test_times_are_the_same_in_every_zone(on, far_east):
     assert months.select("period", "n").rows() == [(date(2024, 1, 1), 2), (date(2024, 2, 1), 2)]
 
 
+@pytest.mark.parametrize("on", ["postgres", "clickhouse", "spark", "trino"], indirect=True)
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        ("deciles", {"bins": [0.3, 0.35]}),
+        ("deciles", {"bins": 8, "method": "width"}),
+        ("cutoff", {"at": 0.35}),
+        ("ks", {"special": 0.3}),
+    ],
+)
+def test_sql_without_types_compares_a_float32_at_its_precision(on, function, arguments):
+    """As a double, the 32-bit 0.3 is above 0.3, and 0.35 is below 0.35."""
+    rows = pl.DataFrame({"pd": pl.Series([0.3, 0.35, 0.35, 0.1, 0.5], dtype=pl.Float32), "bad": [0, 1, 0, 0, 1]})
+    table = on.load(rows)
+    if isinstance(on, Spark):
+        table.createOrReplaceTempView(table := "singles")
+    with engine_for(on.con) as engine:
+        found = engine.fetch(sm.render(function, table, score="pd", label="bad", dialect=engine.dialect, **arguments))
+    assert_frame_equal(found, getattr(sm, function)(rows, "pd", "bad", **arguments), check_dtypes=False)
+
+
 @pytest.mark.parametrize("on", ["duckdb", "postgres", "spark", "trino"], indirect=True)
 def test_a_failed_cast_names_the_value(on):
     rows = pl.DataFrame({"s": ["1", "n/a"], "bad": [0, 1]})

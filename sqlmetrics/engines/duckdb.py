@@ -105,6 +105,8 @@ class DuckDB(Engine):
             config["memory_limit"] = memory_limit
         if database and format_of(Path(database)):
             raise Error(f'"{database}" is a data file, not a database. Give it as the source.')
+        if database and ":" not in database and not os.path.exists(os.path.expanduser(database)):
+            raise Error(f'the database file "{database}" does not exist. Give a DuckDB file, a connection or a URL.')
         try:
             con = duckdb.connect(database or ":memory:", bool(database), config)
         except duckdb.ConnectionException:

@@ -6,9 +6,11 @@
             ~ '^[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-2]?[0-9]?[0-9])?|inf|Infinity)$'
             THEN CAST({0} AS FLOAT8) END
     {%- endset %}
+    {% set is_float32 = "pg_typeof({0}) = CAST('real' AS REGTYPE)" %}
     {% set label_number -%}
         CASE CAST({0} AS TEXT) WHEN '0' THEN 0 WHEN '1' THEN 1 WHEN 'false' THEN 0 WHEN 'true' THEN 1
-            ELSE CAST(substring(CAST({0} AS TEXT), '^-?[0-9]+[.]?[0-9]*$') AS FLOAT8) END
+            ELSE CASE WHEN {{ is_float32 }} THEN nullif(CAST(CAST({0} AS TEXT) AS REAL), 'NaN')
+                ELSE CAST(substring(CAST({0} AS TEXT), '^-?[0-9]+[.]?[0-9]*$') AS FLOAT8) END END
     {%- endset %}
     {{ return({
         'postgres_plans': true, 'distributed': false, 'stack': 'unnest', 'nan_decimals': true,
@@ -31,6 +33,8 @@
         'days': 'CAST(extract(epoch FROM {0}) AS FLOAT8) / 86400',
         'is_numeric': "CAST(pg_typeof({0}) AS TEXT)
             IN ('smallint', 'integer', 'bigint', 'numeric', 'real', 'double precision')",
+        'is_float32': is_float32,
+        'only_number': '+{0}',
         'shortest': 'CAST(CAST(CAST({0} AS REAL) AS TEXT) AS FLOAT8)',
         'nth_lowest': '(SELECT sm_text FROM unnest(ARRAY[{0}]) AS sm_text ORDER BY sm_text LIMIT 1 OFFSET {2})',
     }) }}

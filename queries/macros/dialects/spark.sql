@@ -38,6 +38,8 @@
         'counts_passes': true,
         'count_to': 'LATERAL VIEW explode(sequence(0, {0})) counted AS i',
         'days': 'CAST(CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(38, 6)) AS DOUBLE) / 86400',
+        'is_float32': "typeof({0}) = 'float'",
+        'only_number': '+{0}',
         'is_numeric': "typeof({0}) RLIKE '^([a-z]*int|float|double|decimal.*)\\\\z'",
         'shortest': 'CAST(CAST(CAST({0} AS FLOAT) AS STRING) AS DOUBLE)',
         'text_element': 'try_element_at({0}, CAST({1} AS INT))',

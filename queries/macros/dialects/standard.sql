@@ -45,8 +45,8 @@
      own_clock        the `seconds` of an instant on the clock of its column's own zone, where a column has one
      is_zoned         whether a value of unknown type is an instant, where the engine can tell
      is_numeric       whether a value of unknown type is a number
-     is_float32       whether it is a 32-bit float, where the engine can tell
-     only_number      a number as it is. A value of another type is an error
+     is_float32       whether it is a 32-bit float, where the engine has such a type
+     only_number      a number in its own type. A value of another type is an error
      any_number       a number of unknown type as a double; a 32-bit float becomes the decimal that it prints as
      shortest         a double that holds a 32-bit float, as the decimal that the float prints as
      days             a duration in days, where the engine has such a type

@@ -26,6 +26,7 @@
         'any_number': "IF({0} IS NOT NULL, CAST(format('%s', {0}) AS DOUBLE))",
         'count_to': 'CROSS JOIN UNNEST(sequence(0, {0})) AS counted (i)',
         'days': 'to_milliseconds({0}) / 864e5',
+        'is_float32': "typeof({0}) = 'real'",
         'is_numeric': "regexp_like(typeof({0}), '^([a-z]*int|integer|real|double|decimal.*)$')",
         'shortest': "IF({0} IS NOT NULL, CAST(format('%s', CAST({0} AS REAL)) AS DOUBLE))",
         'text_element': 'element_at({0}, {1})',
