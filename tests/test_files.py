@@ -489,7 +489,7 @@ def test_options_import_nothing_heavy():
     ],
 )
 def test_public_files_need_no_options(desk, name, column, rows, first):
-    if "SQLMETRICS_PUBLIC_DATA" not in os.environ:
+    if not os.environ.get("SQLMETRICS_PUBLIC_DATA"):
         pytest.skip("SQLMETRICS_PUBLIC_DATA does not name a folder of public data")
     values = desk.read(Path(os.environ["SQLMETRICS_PUBLIC_DATA"], name))[column]
     assert (len(values), values[0]) == (rows, first)
