@@ -10,7 +10,7 @@ WHERE NOT internal AND (function_type = 'table_macro' AND lower(function_name) I
     AND (database_name = 'temp' OR database_name = current_database() AND schema_name = current_schema())
     AND NOT starts_with(coalesce(comment, ''), 'sqlmetrics: ')) WHERE problem IS NOT NULL;
 DROP TABLE sqlmetrics_guard;
--- Made from macros with the checksum 820fdcb4
+-- Made from macros with the checksum 71a6037c
 CREATE OR REPLACE MACRO "performance"("source", "score", "label", "by" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", * FROM query_table(source))
 SELECT * EXCLUDE ("sm guard") FROM (SELECT NULL AS "sm guard" FROM glob(flatten(list_transform(flatten(list_transform(list_transform(list_filter(["source"::VARCHAR], lambda sm_path: sm_path ILIKE '%.parquet' AND sm_path NOT LIKE '%://%' AND current_setting('enable_external_access')), lambda sm_path: string_split_regex(if(regexp_matches(sm_path, '^([/\\~]|[.][.]|.:)'), '', './') || sm_path, '[/\\]')), lambda sm_parts: list_transform(sm_parts[:-2], lambda sm_part, sm_at: sm_parts[:sm_at]))), lambda sm_folder: list_transform(['_delta_log/*', 'metadata/*.metadata.json*', '.hoodie/*', 'snapshot/snapshot-[0-9]*', '_versions/*.manifest', '_spark_metadata/*'], lambda sm_sign: array_to_string(list_append(sm_folder, sm_sign), '/'))))) AS sm_log WHERE error('sqlmetrics: these Parquet files belong to a table with a log (' || sm_log.file || '), and may hold rows that were replaced or deleted. Name a view that reads the table itself, as with delta_scan or iceberg_scan.')
@@ -31578,7 +31578,9 @@ SELECT (exp(x) - exp(-x)) / 2 AS node,
 FROM (
 SELECT m * (0.15 + m * m / 55000) AS x,
 0.15 + 3 * m * m / 55000 AS dx
-FROM (SELECT CAST(i AS DOUBLE) - 0.5 AS m FROM ',v[56],'96) AS numbers (i)) AS nodes) AS midpoints
+FROM (
+SELECT CAST(i AS DOUBLE) - 0.5 AS m FROM ',v[56],'96) AS numbers (i)) AS nodes
+) AS midpoints
 ) AS stretched
 ),
 sm_tested_shapes AS (
@@ -32015,7 +32017,9 @@ SELECT (exp(x) - exp(-x)) / 2 AS node,
 FROM (
 SELECT m * (0.15 + m * m / 55000) AS x,
 0.15 + 3 * m * m / 55000 AS dx
-FROM (SELECT CAST(i AS DOUBLE) - 0.5 AS m FROM ',v[63],'96) AS numbers (i)) AS nodes) AS midpoints
+FROM (
+SELECT CAST(i AS DOUBLE) - 0.5 AS m FROM ',v[63],'96) AS numbers (i)) AS nodes
+) AS midpoints
 ) AS stretched
 ),
 sm_tested_shapes AS (

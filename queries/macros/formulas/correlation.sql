@@ -36,7 +36,9 @@
     FROM (
         SELECT m * (0.15 + m * m / 55000) AS x,
             0.15 + 3 * m * m / 55000 AS dx
-        FROM (SELECT {{ sqlmetrics.double('i') }} - 0.5 AS m FROM {{ sqlmetrics.spell('series', 96) }} AS nodes) AS midpoints
+        FROM (
+            SELECT {{ sqlmetrics.double('i') }} - 0.5 AS m FROM {{ sqlmetrics.spell('series', 96) }} AS nodes
+        ) AS midpoints
     ) AS stretched
 ),
 -- Each coefficient's odds, and the scale on which its integrand falls
