@@ -2,13 +2,11 @@
 
 import gzip
 import json
-import os
 import random
 import subprocess
 import sys
 import zipfile
 from datetime import date, datetime
-from pathlib import Path
 
 import duckdb
 import openpyxl
@@ -488,10 +486,8 @@ def test_options_import_nothing_heavy():
         ("lending_club_as_exported.csv", "revol_util", 3000, 83.7),
     ],
 )
-def test_public_files_need_no_options(desk, name, column, rows, first):
-    if not os.environ.get("SQLMETRICS_PUBLIC_DATA"):
-        pytest.skip("SQLMETRICS_PUBLIC_DATA does not name a folder of public data")
-    values = desk.read(Path(os.environ["SQLMETRICS_PUBLIC_DATA"], name))[column]
+def test_public_files_need_no_options(desk, public_data, name, column, rows, first):
+    values = desk.read(public_data / name)[column]
     assert (len(values), values[0]) == (rows, first)
 
 

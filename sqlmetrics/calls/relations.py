@@ -79,7 +79,7 @@ def read(engine: Engine, table: Table, wanted: Wanted) -> Read:
         Relation(_tidied(engine, text, needed, aliases, with_nan, scan.copied)) for text in (scan.relation, scan.sql)
     )
     relation.columns, relation.copied, relation.volatile = table.columns, scan.copied, volatile
-    relation.keeps_empty_text = scan.keeps_empty_text
+    relation.given, relation.keeps_empty_text = scan.given, scan.keeps_empty_text
     relation.types = keyed(types | {c: "empty" for c in own if own[c] in scan.empty and c not in wanted.like})
     relation.orders = keyed({name: scan.orders[column] for name, column in own.items() if column in scan.orders})
     relation.zones = keyed({name: scan.zones[column] for name, column in own.items() if column in scan.zones})

@@ -59,6 +59,7 @@ class SqlTable:
 
     relation: str
     columns: list[str] | None
+    given: str | None = field(default=None, kw_only=True)
     folded: Scan | None = field(default=None, kw_only=True)  # with the copies of lower-case columns on Snowflake
     orders: Mapping[str, Sequence[str]] = field(default_factory=dict, kw_only=True)
     zones: Mapping[str, str] = field(default_factory=dict, kw_only=True)
@@ -74,7 +75,7 @@ class SqlTable:
     ) -> Scan:
         if self.folded and not verbatim:
             return self.folded
-        return Scan(self.relation, self.relation, self.orders, self.zones, nominal=set(self.orders))
+        return Scan(self.relation, self.relation, self.orders, self.zones, nominal=set(self.orders), given=self.given)
 
 
 class Engine:
@@ -122,13 +123,13 @@ class Engine:
             )
         if not self.connected:
             return SqlTable(relation, None)
-        relation = self.as_in_session(relation)
+        given, relation = relation, self.as_in_session(relation)
         stored = list(types := self.describe(f"SELECT * FROM {relation}"))
         if not self.macros.engine()["folds_upper"]:
-            return SqlTable(relation, stored, orders=self.orders(types), zones=self.zones(types))
+            return SqlTable(relation, stored, given=given, orders=self.orders(types), zones=self.zones(types))
         copied = self.macros.copied_names(stored)
         folded = self.macros.with_copies(relation, copied)
-        return SqlTable(relation, self.plain_names(stored), folded=Scan(folded, folded, copied=copied))
+        return SqlTable(relation, self.plain_names(stored), folded=Scan(folded, folded, copied=copied, given=given))
 
     def as_in_session(self, relation: str) -> str:
         """A table with the rows that the user sees, whatever the settings of the query around it."""

@@ -35,7 +35,8 @@ SETTINGS date_time_output_format = 'iso', output_format_json_quote_decimals = 1,
     distinct_overflow_mode = 'throw', group_by_overflow_mode = 'throw', join_overflow_mode = 'throw',
     set_overflow_mode = 'throw', sort_overflow_mode = 'throw'"""
 _SESSION = """
-SELECT timezone() AS zone, value AS max_size, if(changed, value, 'DEFAULT') AS as_set
+SELECT timezone() AS zone, value AS max_size, if(changed, value, 'DEFAULT') AS as_set,
+    (SELECT CAST(groupArray((name, value)) AS Map(String, String)) FROM ({meanings})) AS meanings
 FROM system.settings WHERE name = 'max_query_size'"""
 _TYPE = re.compile(r"(?:(?:Nullable|LowCardinality)\(|SimpleAggregateFunction\(\w+, )*(\w+)\(?(.*)", re.DOTALL)
 _TYPES: dict[str, type[pl.DataType]] = {
@@ -78,8 +79,7 @@ class ClickHouse(Engine):
         return name == column
 
     def as_in_session(self, relation: str) -> str:
-        found = self._answer(self.macros.session_query() + _OUTPUT)["data"]
-        return str(self.macros.as_in_session(relation, dict(zip(found["name"], found["value"], strict=True))))
+        return str(self.macros.as_in_session(relation, self._session["meanings"]))
 
     def orders(self, types: Mapping[str, str]) -> dict[str, list[str]]:
         return {name: order for name, type_ in types.items() if (order := _enum_order(type_))}
@@ -97,8 +97,9 @@ class ClickHouse(Engine):
         return pl.DataFrame([_series(c["name"], columns[c["name"]], c["type"], zone) for c in answer["meta"]])
 
     @functools.cached_property
-    def _session(self) -> dict[str, str]:
-        return {name: value for name, (value,) in self._answer(_SESSION + _OUTPUT)["data"].items()}
+    def _session(self) -> dict[str, Any]:
+        found = self._answer(_SESSION.format(meanings=self.macros.session_query()) + _OUTPUT)["data"]
+        return {name: value for name, (value,) in found.items()}
 
     def _run(self, query: str) -> Any:
         """The dialect's settings are repeated, since its limits count only at the end of the outermost query."""

@@ -46,6 +46,7 @@ class Scan:
     nominal: Collection[str] = ()  # columns that are declared to be categories
     copied: Sequence[str] = ()  # columns that the relation also has under their names in upper case
     keeps_empty_text: bool = True  # else empty text and a missing value are the same cell
+    given: str | None = None  # a connection's table as the user named it
 
 
 def declared(scan: Scan, schema: Mapping[str, Any]) -> Scan:

@@ -26,6 +26,7 @@ class Relation(str):
     `types`, `orders` and `zones` cover the columns that a call uses, by name and by the SQL that the macro is given.
     """
 
+    given: str | None = None  # a connection's table as the user named it, without the SQL that opens it
     columns: Sequence[str] | None = None  # every column's name, in order
     types: Mapping[str, str] = {}  # the engine's own name for each type
     orders: Mapping[str, Sequence[str]] = {}  # the values of an Enum or an ordered Categorical

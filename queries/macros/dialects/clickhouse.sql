@@ -11,8 +11,9 @@
     {% set trimmed -%}
         trimBoth(translateUTF8(normalizeUTF8NFC({0}), '\xc2\xa0\xe2\x80\xaf\xe3\x80\x80', '   '), ' \t\r\n')
     {%- endset %}
+    {% set is_float32 = "match(toTypeName({0}), 'Float32')" %}
     {% set label_number -%}
-        if(match(toTypeName({0}), 'Float32'), toFloat32OrNull(toString({0})), toFloat64OrNull(toString({0})))
+        if({{ is_float32 }}, toFloat32OrNull(toString({0})), toFloat64OrNull(toString({0})))
     {%- endset %}
     {% set seconds -%}
         (toFloat64(toDateTime64({0}, 6, 'UTC'))
@@ -25,6 +26,7 @@
             'query_plan_max_optimizations_to_apply = 10000000',
         ],
         'distributed': false, 'stack': 'array_join', 'has_values': false, 'dates_itself': true,
+        'views_inherit': true,
         'quote': '`', 'name_escapes': [['\\', '\\\\'], ['`', '\\`']], 'escapes': [['\\', '\\\\'], ["'", "\\'"]],
         'nullable': 'toNullable({0})',
         'either': 'multiIf({0}, {1}, {0}, {1}, {2})',
@@ -39,7 +41,7 @@
         'try_number': 'toFloat64OrNull({0})',
         'label_number': label_number,
         'is_numeric': "match(toTypeName({0}), '^(\\\\w+[(])*(U?Int[0-9]|B?Float|Decimal)')",
-        'is_float32': "match(toTypeName({0}), 'Float32')",
+        'is_float32': is_float32,
         'only_number': 'tupleElement(({0}, abs({0})), 1)',
         'fail': 'toUInt8(assumeNotNull({0}))',
         'date': 'CAST({0} AS Date32)',
@@ -91,12 +93,6 @@
         {{- ',' if not loop.last }}
         {% endfor %}
     ) AS {{ names[0] if names else 'source_rows' }}
-{%- endmacro %}
-
-
-{# SQL with such a table as the user gave it. #}
-{% macro as_given(sql) -%}
-    {{ modules.re.sub("(?s)[(]\\s+SELECT COLUMNS[(]''[)] FROM (.*)\\n +SETTINGS [^()]+[)] AS [^\\n)]+", '\\1', sql) }}
 {%- endmacro %}
 
 

@@ -47,7 +47,7 @@
 {% macro readable(table) -%}
     {%- if sqlmetrics.engine().folds_upper and table is not string -%}
         {{ sqlmetrics.with_copies(table, sqlmetrics.copies_in(table)) }}
-    {%- elif sqlmetrics.engine().settings and not (table is string and table.columns is defined and table.columns) -%}
+    {%- elif sqlmetrics.engine().views_inherit and not (table is string and table.given is defined and table.given) -%}
         {{ sqlmetrics.as_in_session(table, sqlmetrics.dbt_session()) }}
     {%- else -%}
         {{ table }}

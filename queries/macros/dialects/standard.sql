@@ -19,6 +19,7 @@
      rounds_float_text   a float cast to text loses digits
      dates_itself     a cast to `date` reads an instant in its column's own time zone
      settings         what a query's closing SETTINGS clause lists
+     views_inherit    a view or a subquery runs on the settings of the query that reads it, see as_in_session()
    Text
      quote, escapes, name_escapes, folds_upper   see quote() and literal()
      type_names       the engine's names of types that mean something else here than in type_named()
@@ -111,6 +112,7 @@
         'wall_clock': '({0} AT TIME ZONE {1})',
         'rounds_float_text': false,
         'settings': [],
+        'views_inherit': false,
         'dates_itself': false,
         'nullable': '{0}',
         'either': 'CASE WHEN {0} THEN {1}

@@ -28,8 +28,8 @@ WITH
 {% macro shown_argument(value) -%}
     {%- if value is string and value.rows is defined and value.rows is not none and 'SELECT' in value -%}
         a table of {{ value.rows | length }} rows
-    {%- elif value is string and value.columns is defined and sqlmetrics.engine().settings -%}
-        {{ sqlmetrics.as_given(value) }}
+    {%- elif value is string and value.given is defined and value.given -%}
+        {{ value.given }}
     {%- elif value.is_cte is defined -%}
         {{ value }}
     {%- elif value is mapping and value.keys() | sort == ['name', 'sql'] -%}
