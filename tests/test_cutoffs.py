@@ -1,5 +1,6 @@
 """cutoff and calibration against their oracles."""
 
+import numpy as np
 import polars as pl
 import pytest
 from oracles import check
@@ -29,6 +30,23 @@ def test_cutoff_targets(target):
 @pytest.mark.parametrize("target", [{}, {"approval_rate": 0.65}, {"bad_rate": 0.11, "by": "g"}], ids=str)
 def test_cutoff_among_many_values(shape, target):
     check(sm, "cutoff", labelled(LARGE[shape]), "x", "bad", **target)
+
+
+@pytest.mark.parametrize(("target", "safest"), [(0, [0, 0]), (0.25, [0, 0, 1, 0])])
+def test_a_few_approved_meet_a_bad_rate_whatever_the_rounding_of_all_weights(on, target, safest):
+    rng, size, books = np.random.default_rng(0), 2000, 8
+    labels = [*safest, *[1] * 50, *(rng.random(size - len(safest) - 50) < 0.6)]
+    rows = pl.DataFrame(
+        {
+            "book": np.repeat(range(books), size),
+            "x": np.tile(range(size), books),
+            "bad": np.tile(labels, books),
+            "w": np.hstack([[*[0.1] * 7, *rng.uniform(1, 99, size - 7)] for _ in range(books)]),
+        }
+    ).sample(fraction=1, shuffle=True, seed=0)
+    found = on.cutoff(rows, "x", "bad", by="book", weight="w", bad_rate=target)
+    assert found["cutoff"].to_list() == [len(safest)] * books
+    assert found["approved_bad_rate"].to_list() == pytest.approx([target] * books, rel=1e-8, abs=0)
 
 
 def declined(frame, score, at):

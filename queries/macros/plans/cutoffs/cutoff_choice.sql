@@ -30,8 +30,8 @@
             THEN {{ admitted }} / all_applicants
             WHEN all_applicants > 0 THEN 0 END
     {%- elif name == 'approved_bad_rate' -%}
-        CASE WHEN {{ any_approved }}
-            THEN greatest(least((all_bads - cum_bads) / {{ approved }}, 1), 0) END
+        CASE WHEN {{ any_approved }} THEN CASE WHEN {{ sqlmetrics.approves_at_most('0') }}
+            THEN 0 ELSE least((all_bads - cum_bads) / {{ approved }}, 1) END END
     {%- elif name == 'profit' -%}
         CASE WHEN {{ any_approved }}
             THEN all_margin - cum_margin
@@ -40,6 +40,18 @@
         CASE WHEN {{ any_admitted }}
             THEN all_spent / {{ admitted }} END
     {%- endif -%}
+{%- endmacro %}
+
+
+{# Whether a cut-off approves at most so many `bads`. They are a difference of large sums, and carry their rounding. #}
+{% macro approves_at_most(bads) -%}
+    all_bads - cum_bads <= {{ bads }} + all_bads * 1e-13
+{%- endmacro %}
+
+
+{% macro meets_bad_rate(target, approved) -%}
+    {%- set allowed %}({{ target }} + {{ sqlmetrics.tie_margin() }}) * ({{ approved }}){% endset -%}
+    {{ sqlmetrics.approves_at_most(allowed) }}
 {%- endmacro %}
 
 
@@ -52,7 +64,7 @@
 
 {# For the rules of chosen_cutoff(): whether the answer can lie inside a bucket. #}
 {% macro holds_choice(sample, rule, target, money) -%}
-    {%- set approved, margin = '(all_n - cum_n)', sqlmetrics.size_margin() -%}
+    {%- set margin = sqlmetrics.size_margin() -%}
     {%- if rule == 'ks' -%}
         {{ sqlmetrics.holds_ks(sample.groups) }}
     {%- elif money and rule == 'profit' -%}
@@ -60,10 +72,9 @@
     {%- elif rule == 'at' -%}
         {{ target }} BETWEEN {{ sqlmetrics.double('low') }} AND {{ sqlmetrics.double('high') }}
     {%- elif rule == 'bad_rate' -%}
-        {%- set limit %}({{ target }} + {{ sqlmetrics.tie_margin() }}){% endset -%}
-        all_bads - cum_bads <= {{ limit }} * ({{ approved }} + goods)
+        {{ sqlmetrics.meets_bad_rate(target, 'all_n - cum_n + goods') }}
             AND cum_n <= min(CASE
-                WHEN all_bads - cum_bads <= {{ limit }} * {{ approved }} OR {{ approved }} < all_n * 1e-13
+                WHEN {{ sqlmetrics.meets_bad_rate(target, 'all_n - cum_n') }} OR all_n - cum_n < all_n * 1e-13
                 THEN cum_n
             END) {{ sqlmetrics.over(sample.groups) }}
     {%- else -%}
@@ -84,7 +95,7 @@
         CASE WHEN coalesce(cutoff {{ '>=' if sample.higher_is == 'bad' else '<=' }} {{ target }}, TRUE)
             THEN -approval_rate END
     {%- elif rule == 'bad_rate' -%}
-        CASE WHEN approved_bad_rate <= {{ target }} + {{ margin }} THEN approval_rate END
+        CASE WHEN approved_bad_rate IS NOT NULL AND safe_enough THEN approval_rate END
     {%- elif rule == 'nearest' -%}
         -abs(approval_rate - {{ target }})
     {%- else -%}
@@ -138,6 +149,9 @@
         {% if money %}
         cum_margin AS forgone,
         2 * all_upside - all_margin AS stakes,
+        {% endif %}
+        {% if rule == 'bad_rate' %}
+        {{ sqlmetrics.meets_bad_rate(target, 'all_bads + all_goods - (cum_bads + cum_goods)') }} AS safe_enough,
         {% endif %}
         {% for column in figures %}
         {{ sqlmetrics.policy_figure(column) }} AS {{ column }},
