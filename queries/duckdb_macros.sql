@@ -10,7 +10,7 @@ WHERE NOT internal AND (function_type = 'table_macro' AND lower(function_name) I
     AND (database_name = 'temp' OR database_name = current_database() AND schema_name = current_schema())
     AND NOT starts_with(coalesce(comment, ''), 'sqlmetrics: ')) WHERE problem IS NOT NULL;
 DROP TABLE sqlmetrics_guard;
--- Made from macros with the checksum 3f24f213
+-- Made from macros with the checksum b68c9e5e
 CREATE OR REPLACE MACRO "performance"("source", "score", "label", "by" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", * FROM query_table(source))
 SELECT * EXCLUDE ("sm guard") FROM (SELECT NULL AS "sm guard" FROM glob(flatten(list_transform(flatten(list_transform(list_transform(list_filter(["source"::VARCHAR], lambda sm_path: sm_path ILIKE '%.parquet' AND sm_path NOT LIKE '%://%' AND current_setting('enable_external_access')), lambda sm_path: string_split_regex(if(regexp_matches(sm_path, '^([/\\~]|[.][.]|.:)'), '', './') || sm_path, '[/\\]')), lambda sm_parts: list_transform(sm_parts[:-2], lambda sm_part, sm_at: sm_parts[:sm_at]))), lambda sm_folder: list_transform(['_delta_log/*', 'metadata/*.metadata.json*', '.hoodie/*', 'snapshot/snapshot-[0-9]*', '_versions/*.manifest', '_spark_metadata/*'], lambda sm_sign: array_to_string(list_append(sm_folder, sm_sign), '/'))))) AS sm_log WHERE error('sqlmetrics: these Parquet files belong to a table with a log (' || sm_log.file || '), and may hold rows that were replaced or deleted. Name a view that reads the table itself, as with delta_scan or iceberg_scan.')
@@ -6277,7 +6277,9 @@ sm_policies AS (
 SELECT ',v[106],'
 ',list_aggr([[concat(if(if(v[118],list_has(['cutoff',v[171],v[172]],x1),v[118]),concat('CASE WHEN bads + goods > 0 THEN ',v1[1],' END'),concat(v1[1])),' AS ',x1,if((v[6] OR (NOT (i1=len(v[179])))),',',''),'
 ') for v1 in [row(if((i1=1),concat('CAST(',if(v[17],'low','high'),' AS DOUBLE)'),if((x1='cum_share'),concat(v[173],') / nullif(',v[174],'), 0)'),if((x1='cum_bad_share'),concat(v[146],')'),if((x1='cum_good_share'),concat(v[148],')'),if((x1='gap'),concat(v[150],v[148],'))'),if((x1='precision'),concat('cum_bads / nullif(',v[173],'), 0)'),if((x1=v[171]),concat(v[176],v[175],'/ all_applicants
-WHEN all_applicants > 0 THEN 0 END'),if((x1='approved_bad_rate'),concat(v[177],'greatest(least((all_bads - cum_bads) / (',v[174],') - ',v[173],')), 1), 0) END'),if((x1='profit'),concat(v[177],'all_margin - cum_margin
+WHEN all_applicants > 0 THEN 0 END'),if((x1='approved_bad_rate'),concat(v[177],'13 THEN CASE WHEN all_bads - cum_bads <= 0 + all_bads * 1e-13
+THEN 0 ELSE least((all_bads - cum_bads) / (',v[174],') - ',v[173],')), 1) END END'),if((x1='profit'),concat(v[177],'13
+THEN all_margin - cum_margin
 WHEN ',v[174],') > 0 THEN 0 END - all_spent'),if((x1=v[172]),concat(v[176],'all_spent / ',v[175],'END'),'')))))))))))]][1] for x1,i1 in v[179]],'string_agg',''),if(v[1],'',concat(v[139],v[180],'
 ',if(v[10],'-cum_margin / nullif(2 * all_upside - all_margin, 0) AS earned
 ',''))),'FROM sm_runs
@@ -6431,8 +6433,7 @@ cum_excluded - c.excluded + excluded_inside',') OVER (PARTITION BY sm_slice ORDE
 sum(excluded','USING (sm_slice)
 WHERE (SELECT passed FROM ',concat(v[71],'
 FROM '),(v[70]||['all_bads','all_goods','all_applicants','all_excluded']),v[85],v[86],v[87],v[88],v[89],concat('CASE WHEN ',v[89],'> all_applicants * 1e-13
-THEN '),concat('CASE WHEN (',v[88],') - ',v[87],')) > ',v[88],') * 1e-13
-THEN '),v[90],(v[90]||if(v[7],['profit',v[86]],[])),if(v[7],',',''),if(((v[17]>0) AND (len(v[30])=v[17])),concat('CASE cutoff
+THEN '),concat('CASE WHEN (',v[88],') - ',v[87],')) > ',v[88],') * 1e-'),v[90],(v[90]||if(v[7],['profit',v[86]],[])),if(v[7],',',''),if(((v[17]>0) AND (len(v[30])=v[17])),concat('CASE cutoff
 ',list_aggr([concat('WHEN ',i1,' THEN CAST(''',replace(if((x1[2] ISNULL),'None',concat(x1[2])),'''',''''''),''' AS DOUBLE)
 ') for x1,i1 in v[13]],'string_agg',''),'END'),'cutoff')) for v in [row(("points" ISNULL),v[1],try_cast(v[1] AS INT8),v[2],v[3],v[4],((v[2] OR v[3]) OR v[4]),v[5],(v[5]='bad'),v[6],v[7],len(v[7]),v[8],(len(v[8])>0),v[9],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[9]]],len(v[8]),v[10],v[11],v[13],v[14],v[15],concat('(("sm ',v[12],v[13],v[12],') ',v[14],'("sm ',v[12],v[15]),v[16],v[17],v[18],v[19],v[20],v[21],flatten([if(((NOT (x1[2] ISNULL)) AND (len(flatten([if(if((x2[2] ISNULL),(x1[2] ISNULL),((NOT (x1[2] ISNULL)) AND (x2[2]=x1[2]))),[row(x2[1],x2[2])],[]) for x2 in v[8]]))=1)),[row(x1[1],x1[2],i1)],[]) for x1,i1 in v[8]]),'CAST(("sm score") AS ',v[22],v[23],v[24],v[25],v[26],concat(v[22],'CAST',v[27],')) = length(CAST',v[27],')) AND CAST',v[27],') >= ''!'' AND (CAST',v[27],')',v[24],'CAST',v[27],')',v[25],'CAST',v[27],')',v[26]),v[28],v[29],v[30],(len(v[6])>0),concat('coalesce(',v[10]),if((len(v[6])=1),concat('= ',v[32]),concat('IN (',v[32],')')),',
 CASE
@@ -6732,7 +6733,9 @@ sm_policies AS (
 SELECT ',v[111],'
 ',list_aggr([[concat(if(if(v[121],list_has(['cutoff',v[179],v[180]],x1),v[121]),concat('CASE WHEN bads + goods > 0 THEN ',v1[1],' END'),concat(v1[1])),' AS ',x1,if((v[5] OR (NOT (i1=len(v[187])))),',',''),'
 ') for v1 in [row(if((i1=1),concat('CAST(',if(v[16],'low','high'),' AS DOUBLE)'),if((x1='cum_share'),concat(v[181],') / nullif(',v[182],'), 0)'),if((x1='cum_bad_share'),concat(v[152],')'),if((x1='cum_good_share'),concat(v[154],')'),if((x1='gap'),concat(v[156],v[154],'))'),if((x1='precision'),concat('cum_bads / nullif(',v[181],'), 0)'),if((x1=v[179]),concat(v[184],v[183],'/ all_applicants
-WHEN all_applicants > 0 THEN 0 END'),if((x1='approved_bad_rate'),concat(v[185],'greatest(least((all_bads - cum_bads) / (',v[182],') - ',v[181],')), 1), 0) END'),if((x1='profit'),concat(v[185],'all_margin - cum_margin
+WHEN all_applicants > 0 THEN 0 END'),if((x1='approved_bad_rate'),concat(v[185],'13 THEN CASE WHEN all_bads - cum_bads <= 0 + all_bads * 1e-13
+THEN 0 ELSE least((all_bads - cum_bads) / (',v[182],') - ',v[181],')), 1) END END'),if((x1='profit'),concat(v[185],'13
+THEN all_margin - cum_margin
 WHEN ',v[182],') > 0 THEN 0 END - all_spent'),if((x1=v[180]),concat(v[184],'all_spent / ',v[183],'END'),'')))))))))))]][1] for x1,i1 in v[187]],'string_agg',''),if(v[1],'',concat(v[145],v[188],'
 ',if(v[9],'-cum_margin / nullif(2 * all_upside - all_margin, 0) AS earned
 ',''))),'FROM sm_runs
@@ -6896,8 +6899,7 @@ sum(applicants','applicants_inside,
 sum(excluded','USING (sm_slice)
 WHERE (SELECT passed FROM ',concat(v[78],'
 FROM '),(v[76]||['all_bads','all_goods','all_applicants','all_excluded']),v[90],v[91],v[92],v[93],v[94],concat('CASE WHEN ',v[94],'> all_applicants * 1e-13
-THEN '),concat('CASE WHEN (',v[93],') - ',v[92],')) > ',v[93],') * 1e-13
-THEN '),v[95],(v[95]||if(v[7],['profit',v[91]],[])),if(v[7],',',''),if(((v[17]>0) AND (len(v[30])=v[17])),concat('CASE cutoff
+THEN '),concat('CASE WHEN (',v[93],') - ',v[92],')) > ',v[93],') * 1e-'),v[95],(v[95]||if(v[7],['profit',v[91]],[])),if(v[7],',',''),if(((v[17]>0) AND (len(v[30])=v[17])),concat('CASE cutoff
 ',list_aggr([concat('WHEN ',i1,' THEN CAST(''',replace(if((x1[2] ISNULL),'None',concat(x1[2])),'''',''''''),''' AS DOUBLE)
 ') for x1,i1 in v[13]],'string_agg',''),'END'),'cutoff')) for v in [row(("points" ISNULL),v[1],try_cast(v[1] AS INT8),v[2],v[3],v[4],((v[2] OR v[3]) OR v[4]),v[5],(v[5]='bad'),v[6],v[7],len(v[7]),v[8],(len(v[8])>0),v[9],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[9]]],len(v[8]),v[10],v[11],v[12],v[13],v[15],v[16],concat(v[14],v[15],'OR isinf(',v[11],v[14],v[15],'THEN ',v[11],v[14],v[16]),v[17],v[18],v[19],v[20],v[21],flatten([if(((NOT (x1[2] ISNULL)) AND (len(flatten([if(if((x2[2] ISNULL),(x1[2] ISNULL),((NOT (x1[2] ISNULL)) AND (x2[2]=x1[2]))),[row(x2[1],x2[2])],[]) for x2 in v[8]]))=1)),[row(x1[1],x1[2],i1)],[]) for x1,i1 in v[8]]),'CAST(("sm score") AS ',v[22],v[23],v[24],v[25],v[26],concat(v[22],'CAST',v[27],')) = length(CAST',v[27],')) AND CAST',v[27],') >= ''!'' AND (CAST',v[27],')',v[24],'CAST',v[27],')',v[25],'CAST',v[27],')',v[26]),v[28],v[29],v[30],(len(v[6])>0),concat('coalesce(',v[10],v[11]),v[31],if((len(v[6])=1),concat('= ',v[33]),concat('IN (',v[33],')')),',
 CASE
@@ -7039,43 +7041,43 @@ sm_chosen_runs_priced_masses AS (
 SELECT o.*,
 bads + goods ',v[153],'sm_chosen_runs_priced_offsets AS o
 ),
-sm_chosen_runs_priced_marked AS ',v[154],v[163],', FALSE) AS reopen
+sm_chosen_runs_priced_marked AS ',v[154],v[164],', FALSE) AS reopen
 FROM sm_chosen_runs_priced_masses
 ),
 
-sm_chosen_runs_priced_crossed AS ',v[164],'sm_chosen_runs_priced_marked
+sm_chosen_runs_priced_crossed AS ',v[165],'sm_chosen_runs_priced_marked
 WHERE reopen) AS few
 ),
 sm_chosen_runs_priced_ties AS (
 SELECT sm_slice,
 sm_score AS low',v[138],'sm_chosen_runs_priced_bucketed AS r
-JOIN (SELECT ',v[135],'sm_bucket, sm_slice FROM sm_chosen_runs_priced_crossed',v[165],v[166],v[167],'
-',if(v[131],'',concat(v[168],'sm_chosen_runs_priced_crossed) AND (SELECT max(high) FROM sm_chosen_runs_priced_crossed)
+JOIN (SELECT ',v[135],'sm_bucket, sm_slice FROM sm_chosen_runs_priced_crossed',v[166],v[167],v[168],'
+',if(v[131],'',concat(v[169],'sm_chosen_runs_priced_crossed) AND (SELECT max(high) FROM sm_chosen_runs_priced_crossed)
 ')),'GROUP BY sm_slice, sm_score
 ),
-sm_chosen_runs_priced_agreed ',v[169],v[170],'sm_chosen_runs_priced_crossed',v[171],'sm_chosen_runs_priced_ties ',v[172],'sm_chosen_runs_priced AS (
-SELECT ',list_aggr(v[173],'string_agg',', '),v[174],v[175],', margin, upside, spent, loss_signs',v[176],',
+sm_chosen_runs_priced_agreed ',v[170],v[171],'sm_chosen_runs_priced_crossed',v[172],'sm_chosen_runs_priced_ties ',v[173],'sm_chosen_runs_priced AS (
+SELECT ',list_aggr(v[174],'string_agg',', '),v[175],v[176],', margin, upside, spent, loss_signs',v[177],',
 cum_margin,
 cum_upside,
 cum_spent,
 cum_loss_signs
-FROM sm_chosen_runs_priced_marked',v[177],'sm_chosen_runs_priced_agreed)
+FROM sm_chosen_runs_priced_marked',v[178],'sm_chosen_runs_priced_agreed)
 UNION ALL
-SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[173]],'string_agg',''),'
+SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[174]],'string_agg',''),'
 t.low,
 t.low,
-t.applicants, t.bads, t.goods, t.excluded, t.margin, t.upside, t.spent, t.loss_signs',v[178],',
+t.applicants, t.bads, t.goods, t.excluded, t.margin, t.upside, t.spent, t.loss_signs',v[179],',
 cum_margin - c.margin + margin_inside,
 cum_upside - c.upside + upside_inside,
 cum_spent - c.spent + spent_inside,
-cum_loss_signs - c.loss_signs + loss_signs_inside',v[179],v[144],v[145],v[57],v[180],v[181],v[144],v[145],v[57],v[182],v[181],v[144],v[145],v[57],v[183],v[181],v[144],v[145],'AS excluded_inside,
-sum(margin',v[181],v[144],v[145],'AS margin_inside,
-sum(upside',v[181],v[144],v[145],'AS upside_inside,
-sum(spent',v[181],v[144],v[145],'AS spent_inside,
-sum(loss_signs',v[181],v[144],v[145],'AS loss_signs_inside
+cum_loss_signs - c.loss_signs + loss_signs_inside',v[180],v[144],v[145],v[57],v[181],v[182],v[144],v[145],v[57],v[183],v[182],v[144],v[145],v[57],v[184],v[182],v[144],v[145],'AS excluded_inside,
+sum(margin',v[182],v[144],v[145],'AS margin_inside,
+sum(upside',v[182],v[144],v[145],'AS upside_inside,
+sum(spent',v[182],v[144],v[145],'AS spent_inside,
+sum(loss_signs',v[182],v[144],v[145],'AS loss_signs_inside
 FROM sm_chosen_runs_priced_ties
 ) AS t
-JOIN sm_chosen_runs_priced_crossed AS c ',v[184],'sm_chosen_runs_priced_agreed)
+JOIN sm_chosen_runs_priced_crossed AS c ',v[185],'sm_chosen_runs_priced_agreed)
 ),
 
 
@@ -7091,7 +7093,7 @@ CASE ',v[134],'sm_chosen_runs_pivot
 ),
 
 sm_chosen_runs_buckets AS (
-SELECT ',v[135],v[136],v[137],v[185],'sm_chosen_runs_bucketed
+SELECT ',v[135],v[136],v[137],v[186],'sm_chosen_runs_bucketed
 GROUP BY ',v[135],'sm_bucket
 ),
 sm_chosen_runs_offsets AS (
@@ -7102,31 +7104,31 @@ sm_chosen_runs_masses AS (
 SELECT o.*,
 bads + goods ',v[153],'sm_chosen_runs_offsets AS o
 ),
-sm_chosen_runs_marked AS ',v[154],v[163],', FALSE) AS reopen
+sm_chosen_runs_marked AS ',v[154],v[164],', FALSE) AS reopen
 FROM sm_chosen_runs_masses
 ),
 
-sm_chosen_runs_crossed AS ',v[164],'sm_chosen_runs_marked
+sm_chosen_runs_crossed AS ',v[165],'sm_chosen_runs_marked
 WHERE reopen) AS few
 ),
 sm_chosen_runs_ties AS (
 SELECT sm_slice,
-sm_score AS low',v[137],v[185],'sm_chosen_runs_bucketed AS r
-JOIN (SELECT ',v[135],'sm_bucket, sm_slice FROM sm_chosen_runs_crossed',v[165],v[166],v[167],'
-',if(v[131],'',concat(v[168],'sm_chosen_runs_crossed) AND (SELECT max(high) FROM sm_chosen_runs_crossed)
+sm_score AS low',v[137],v[186],'sm_chosen_runs_bucketed AS r
+JOIN (SELECT ',v[135],'sm_bucket, sm_slice FROM sm_chosen_runs_crossed',v[166],v[167],v[168],'
+',if(v[131],'',concat(v[169],'sm_chosen_runs_crossed) AND (SELECT max(high) FROM sm_chosen_runs_crossed)
 ')),'GROUP BY sm_slice, sm_score
 ),
-sm_chosen_runs_agreed ',v[169],v[170],'sm_chosen_runs_crossed',v[171],'sm_chosen_runs_ties ',v[172],'sm_chosen_runs AS (
-SELECT ',list_aggr(v[186],'string_agg',', '),v[174],v[175],v[176],'
-FROM sm_chosen_runs_marked',v[177],'sm_chosen_runs_agreed)
+sm_chosen_runs_agreed ',v[170],v[171],'sm_chosen_runs_crossed',v[172],'sm_chosen_runs_ties ',v[173],'sm_chosen_runs AS (
+SELECT ',list_aggr(v[187],'string_agg',', '),v[175],v[176],v[177],'
+FROM sm_chosen_runs_marked',v[178],'sm_chosen_runs_agreed)
 UNION ALL
-SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[186]],'string_agg',''),'
+SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[187]],'string_agg',''),'
 t.low,
 t.low,
-t.applicants, t.bads, t.goods, t.excluded',v[178],v[179],v[144],v[145],v[57],v[180],v[181],v[144],v[145],v[57],v[182],v[181],v[144],v[145],v[57],v[183],v[181],v[144],v[145],'AS excluded_inside
+t.applicants, t.bads, t.goods, t.excluded',v[179],v[180],v[144],v[145],v[57],v[181],v[182],v[144],v[145],v[57],v[183],v[182],v[144],v[145],v[57],v[184],v[182],v[144],v[145],'AS excluded_inside
 FROM sm_chosen_runs_ties
 ) AS t
-JOIN sm_chosen_runs_crossed AS c ',v[184],'sm_chosen_runs_agreed)
+JOIN sm_chosen_runs_crossed AS c ',v[185],'sm_chosen_runs_agreed)
 ),
 
 
@@ -7136,8 +7138,8 @@ SELECT ',v[135],'low, all_applicants, all_bads, all_goods, all_excluded,
 ',if(v[19],'all_margin, all_upside, all_spent,
 ',''),'CASE WHEN i = 1 THEN CAST(',if(v[26],'low','high'),' AS DOUBLE) END AS cutoff,
 ',list_aggr([concat('CASE WHEN i = 1 AND low IS NOT NULL
-THEN cum_',x1,' ELSE 0 END AS cum_',x1,if((i1=len(v[187])),'',','),'
-') for x1,i1 in v[187]],'string_agg',''),'FROM sm_chosen_runs
+THEN cum_',x1,' ELSE 0 END AS cum_',x1,if((i1=len(v[188])),'',','),'
+') for x1,i1 in v[188]],'string_agg',''),'FROM sm_chosen_runs
 CROSS JOIN (SELECT i FROM generate_series(1, 2) AS numbers (i)) AS choices
 ),
 sm_chosen_policies AS (
@@ -7148,15 +7150,18 @@ all_excluded AS excluded,
 low, cutoff,
 ',if(v[19],'cum_margin AS forgone,
 2 * all_upside - all_margin AS stakes,
-',''),list_aggr([concat(if((x1='cum_share'),concat(v[188],') / nullif(',v[189],'), 0)'),if((x1='cum_bad_share'),concat(v[156],')'),if((x1='cum_good_share'),concat(v[157],')'),if((x1='gap'),concat(v[158],')'),if((x1='precision'),concat('cum_bads / nullif(',v[188],'), 0)'),if((x1=v[14]),concat(v[191],v[190],'/ all_applicants
-WHEN all_applicants > 0 THEN 0 END'),if((x1=v[192]),concat(v[193],'greatest(least((all_bads - cum_bads) / (',v[189],') - ',v[188],')), 1), 0) END'),if((x1='profit'),concat(v[193],'all_margin - cum_margin
-WHEN ',v[189],') > 0 THEN 0 END - all_spent'),if((x1='cost_per_approval'),concat(v[191],'all_spent / ',v[190],'END'),''))))))))),' AS ',x1,',
-') for x1 in v[194]],'string_agg',''),v[158],') AS gap
+',''),if(v[162],concat(v[163],'(',v[161],' + 1e-12) * (all_bads + all_goods - ',v[189],')) + all_bads * 1e-13 AS safe_enough,
+'),''),list_aggr([concat(if((x1='cum_share'),concat(v[189],') / nullif(',v[190],'), 0)'),if((x1='cum_bad_share'),concat(v[156],')'),if((x1='cum_good_share'),concat(v[157],')'),if((x1='gap'),concat(v[158],')'),if((x1='precision'),concat('cum_bads / nullif(',v[189],'), 0)'),if((x1=v[14]),concat(v[192],v[191],'/ all_applicants
+WHEN all_applicants > 0 THEN 0 END'),if((x1=v[193]),concat(v[194],'13 THEN CASE WHEN ',v[163],'0 + all_bads * 1e-13
+THEN 0 ELSE least((all_bads - cum_bads) / (',v[190],') - ',v[189],')), 1) END END'),if((x1='profit'),concat(v[194],'13
+THEN all_margin - cum_margin
+WHEN ',v[190],') > 0 THEN 0 END - all_spent'),if((x1='cost_per_approval'),concat(v[192],'all_spent / ',v[191],'END'),''))))))))),' AS ',x1,',
+') for x1 in v[195]],'string_agg',''),v[158],') AS gap
 FROM sm_chosen_options
 ),
 sm_chosen_merits AS (
 SELECT *, CASE WHEN ',if(v[155],'gap > 1e-12 THEN gap END',concat(if(v[159],'stakes > 0 THEN forgone / -stakes WHEN bads + goods > 0 THEN 0 END',concat(if(v[160],concat('coalesce(cutoff ',if(v[26],'>=','<='),' ',v[161],', TRUE)
-THEN -'),concat('approv',if(v[162],concat('ed_bad_rate <= ',v[161],' + 1e-12 THEN '),concat('al_rate >= ',v[161],' - 1e-12 THEN -')))),'approval_rate END')))),' AS merit
+THEN -'),concat('approv',if(v[162],'ed_bad_rate IS NOT NULL AND safe_enough THEN ',concat('al_rate >= ',v[161],' - 1e-12 THEN -')))),'approval_rate END')))),' AS merit
 FROM sm_chosen_policies
 ),
 sm_chosen_group_peaks AS (
@@ -7174,39 +7179,39 @@ SELECT ',v[135],'coalesce(max(n), 0) AS n,
 coalesce(max(bads), 0) AS bads,
 coalesce(max(goods), 0) AS goods,
 coalesce(max(excluded), 0) AS excluded,
-',list_aggr([concat('max(CASE WHEN merit IS NOT NULL THEN ',x1,' END) AS ',x1,if((i1=len(v[195])),'',','),'
-') for x1,i1 in v[195]],'string_agg',''),'FROM sm_chosen_group_choices
+',list_aggr([concat('max(CASE WHEN merit IS NOT NULL THEN ',x1,' END) AS ',x1,if((i1=len(v[196])),'',','),'
+') for x1,i1 in v[196]],'string_agg',''),'FROM sm_chosen_group_choices
 WHERE group_choice = 1',list_aggr(v[140][2],'string_agg',''),'
 ),
 
 sm_result AS (
 SELECT ',v[135],'n, excluded,
 ',if(v[9],'cutoff,
-',concat(v[196],' AS cutoff,
+',concat(v[197],' AS cutoff,
 ')),'approval_rate, approved_bad_rate, precision,
 cum_bad_share AS recall,
 least(bads + goods, n) / nullif(n, 0) AS outcome_share,
 ',if(v[19],'profit, cost_per_approval,
 ',''),'CASE
 WHEN n = 0 THEN ''no rows''
-WHEN bads + goods = 0',v[197],' THEN ''no outcomes''
-WHEN (bads = 0 OR goods = 0)',v[197],' THEN ''one class''
+WHEN bads + goods = 0',v[198],' THEN ''no outcomes''
+WHEN (bads = 0 OR goods = 0)',v[198],' THEN ''one class''
 WHEN approval_rate IS NULL THEN ''',if(v[155],'no separation','unreachable'),'''
 WHEN sm_chosen.cutoff IS NULL THEN ''approves all''
 WHEN cum_bad_share < cum_good_share - 1e-12 THEN ''reversed''
 END AS note',if(v[33],concat(',
-CASE ',v[196],'
+CASE ',v[197],'
 ',list_aggr([concat('WHEN ',i1,' THEN ''',replace(x1[1],'''',''''''),'''
 ') for x1,i1 in v[32]],'string_agg',''),'END AS grade'),''),'
 FROM sm_chosen
 
 )
 SELECT
-',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['n','excluded','cutoff',v[14],v[192],'precision','recall','note','outcome_share'],lower(x1)),'_group','')),'"','""'),'",
+',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['n','excluded','cutoff',v[14],v[193],'precision','recall','note','outcome_share'],lower(x1)),'_group','')),'"','""'),'",
 ') for x1,i1 in v[29]],'string_agg',''),'CAST(n AS BIGINT) AS n,
 CAST(excluded AS BIGINT) AS excluded,
-',if((v[198]='cutoff'),'cutoff,
-',concat(v[198],' AS cutoff,
+',if((v[199]='cutoff'),'cutoff,
+',concat(v[199],' AS cutoff,
 ')),'approval_rate,
 approved_bad_rate,
 precision,
@@ -7278,13 +7283,13 @@ all_bads + all_goods AS all_n
 FROM ','(
 SELECT *,
 applicants > 0 AND low < high
-AND coalesce(',v[105],v[106],v[107],v[108],v[109],v[111],v[113],v[114],if(v[105],concat('greatest(
+AND coalesce(',v[105],v[106],v[107],v[108],v[109],v[111],v[113],v[114],v[115],if(v[105],concat('greatest(
 ',v[106],') - (cum_goods - goods) / nullif(all_goods, 0),
 ',v[107],') - (cum_bads - bads) / nullif(all_bads, 0)
 ) >= max(',v[108],')) OVER (',v[104],') - 2 * 1e-12'),if(v[109],concat('upside - cum_margin >= greatest(max(-cum_margin) OVER (',v[104],'), 0)
-- 2 * 1e-12 * (2 * all_upside - all_margin)'),if(v[111],concat(v[113],' BETWEEN CAST(low AS DOUBLE) AND CAST(high AS DOUBLE)'),if(v[114],concat('all_bads - cum_bads <= (',v[113],' + 1e-12) * ((all_n - cum_n) + goods)
+- 2 * 1e-12 * (2 * all_upside - all_margin)'),if(v[111],concat(v[113],' BETWEEN CAST(low AS DOUBLE) AND CAST(high AS DOUBLE)'),if(v[114],concat(v[115],'(',v[113],' + 1e-12) * (all_n - cum_n + goods) + all_bads * 1e-13
 AND cum_n <= min(CASE
-WHEN all_bads - cum_bads <= (',v[113],' + 1e-12) * (all_n - cum_n) OR (all_n - cum_n) < all_n * 1e-13
+WHEN ',v[115],'(',v[113],' + 1e-12) * (all_n - cum_n) + all_bads * 1e-13 OR all_n - cum_n < all_n * 1e-13
 THEN cum_n
 END) OVER (',v[104],')'),concat(v[113],' BETWEEN 1 - cum_applicants / nullif(all_applicants, 0) - 1e-9
 AND 1 - (cum_applicants - applicants) / nullif(all_applicants, 0) + 1e-9'))))),concat(v[90],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(row_number() OVER () AS INTEGER) AS sm_slice
@@ -7309,14 +7314,13 @@ cum_goods - c.goods + goods_inside,
 cum_applicants - c.applicants + applicants_inside,
 cum_excluded - c.excluded + excluded_inside',concat('
 FROM (
-SELECT *',v[102],v[115]),'bads_inside,
-CAST(sum(CAST(goods AS BIGINT)',concat(') OVER (',v[115]),'goods_inside,
+SELECT *',v[102],v[116]),'bads_inside,
+CAST(sum(CAST(goods AS BIGINT)',concat(') OVER (',v[116]),'goods_inside,
 CAST(sum(CAST(applicants AS BIGINT)','applicants_inside,
 sum(excluded','USING (sm_slice)
 WHERE (SELECT passed FROM ',concat(v[98],'
-FROM '),(v[95]||['all_bads','all_goods','all_applicants','all_excluded']),(['applicants','bads','goods']||['margin' for x1 in if(v[18],[0],[])]),v[116],v[117],v[118],concat('CASE WHEN ',v[118],'> all_applicants * 1e-13
-THEN '),v[119],concat('CASE WHEN (',v[117],') - ',v[116],')) > ',v[117],') * 1e-13
-THEN '),v[120],(['cutoff']||v[120]),if(v[8],'sm_chosen.cutoff',concat(v[112],v[64])),if((((NOT (v[7] OR v[110])) OR v[15]) OR v[16]),'',concat(' AND ',v[92],'<> ''"NULL"''')),if(v[38],concat('CASE cutoff
+FROM '),(v[95]||['all_bads','all_goods','all_applicants','all_excluded']),(['applicants','bads','goods']||['margin' for x1 in if(v[18],[0],[])]),'(cum_bads + cum_goods',v[117],v[118],concat('CASE WHEN ',v[118],'> all_applicants * 1e-13
+THEN '),v[119],concat('CASE WHEN (',v[117],') - (cum_bads + cum_goods)) > ',v[117],') * 1e-'),v[120],(['cutoff']||v[120]),if(v[8],'sm_chosen.cutoff',concat(v[112],v[64])),if((((NOT (v[7] OR v[110])) OR v[15]) OR v[16]),'',concat(' AND ',v[92],'<> ''"NULL"''')),if(v[38],concat('CASE cutoff
 ',list_aggr([concat('WHEN ',i1,' THEN CAST(''',replace(if((x1[2] ISNULL),'None',concat(x1[2])),'''',''''''),''' AS DOUBLE)
 ') for x1,i1 in v[24]],'string_agg',''),'END'),'cutoff')) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(NOT v[2]),v[7],v[8],v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],v[17],v[18],(v[18]='bad'),v[19],v[20],len(v[20]),v[21],v[22],v[23],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[23]]],v[24],v[25],v[26],(v[8] AND v[26]),v[27],v[28],v[29],v[30],v[31],v[32],((v[24]>0) AND (len(v[31])=v[24])),v[33],(NOT v[22]),v[34],v[35],v[37],v[38],v[39],concat('(("sm ',v[36],v[37],v[36],') ',v[38],'("sm ',v[36],v[39]),v[40],v[41],v[42],v[43],v[44],v[45],v[46],'CAST(("sm score") AS ',v[47],v[48],v[49],v[50],v[51],concat(v[47],'CAST',v[52],')) = length(CAST',v[52],')) AND CAST',v[52],') >= ''!'' AND (CAST',v[52],')',v[49],'CAST',v[52],')',v[50],'CAST',v[52],')',v[51]),v[53],v[54],v[55],v[56],(len(v[19])>0),concat('coalesce(',v[34]),if((len(v[19])=1),concat('= ',v[58]),concat('IN (',v[58],')')),',
 CASE
@@ -7338,7 +7342,7 @@ WHEN NOT coalesce(abs(',v[76],'END) < ',v[57],', FALSE)
 THEN CASE sm_known WHEN 0 THEN ''gain'' ELSE ''loss'' END
 END) '),'coalesce(sum(CASE WHEN ',',
 CAST(sum(CAST(bads AS BIGINT)) OVER (',v[77],list_aggr(v[77][1],'string_agg',''),(v[2] AND (v[4] AND (v[7] AND v[11]))),v[78],v[79],concat('abs(',v[78],') - ',v[79],')'),(v[17] AND (v[2] AND (v[4] AND v[7]))),v[80],(v[2] AND v[80]),v[81],if(v[7],concat(v[43],replace(v[13],'''',''''''),v[56]),concat('CASE
-WHEN abs(',v[81],v[41],'low',v[42],v[81],v[45],v[81],v[46])),(v[2] AND v[6]),'PARTITION BY sm_slice ORDER BY low ','(cum_bads + cum_goods','(all_bads + all_goods','(all_applicants - cum_applicants) ',v[82],([v[12],v[82],'precision','cum_bad_share','cum_good_share']||if(v[17],['profit','cost_per_approval'],[]))) for v in [row(v[1],v[2],v[3],v[4],v[5],(NOT v[4]),v[6],v[7],v[8],v[9],(v[8] AND v[9]),'approval_rate',if(v[2],if(v[4],'0',concat(v[5])),concat(v[3])),v[10],v[11],v[12],((v[10] OR v[11]) OR v[12]),("higher_is"::TEXT),v[13],v[14],v[15],v[16],[x1[1] for x1 in v[15]],len(v[15]),v[17],(v[17]=1),v[18],v[19],v[20],v[21],v[22],v[23],v[24],'CASE WHEN isfinite(CASE WHEN typeof',v[25],concat('score")',v[25],'("sm score"'),') AS DOUBLE) END) OR isinf(CASE WHEN typeof(("sm ','AS DOUBLE) END) THEN CASE WHEN typeof(',') AS DOUBLE) END END ',v[26],v[27],v[28],v[29],v[30],v[31],v[32],'lower(CASE WHEN strlen(',''' >= ''!'' AND (''',')[-1] > '' '' THEN ','
+WHEN abs(',v[81],v[41],'low',v[42],v[81],v[45],v[81],v[46])),(v[2] AND v[6]),'all_bads - cum_bads <= ','PARTITION BY sm_slice ORDER BY low ','(all_bads + all_goods','(all_applicants - cum_applicants) ',v[82],([v[12],v[82],'precision','cum_bad_share','cum_good_share']||if(v[17],['profit','cost_per_approval'],[]))) for v in [row(v[1],v[2],v[3],v[4],v[5],(NOT v[4]),v[6],v[7],v[8],v[9],(v[8] AND v[9]),'approval_rate',if(v[2],if(v[4],'0',concat(v[5])),concat(v[3])),v[10],v[11],v[12],((v[10] OR v[11]) OR v[12]),("higher_is"::TEXT),v[13],v[14],v[15],v[16],[x1[1] for x1 in v[15]],len(v[15]),v[17],(v[17]=1),v[18],v[19],v[20],v[21],v[22],v[23],v[24],'CASE WHEN isfinite(CASE WHEN typeof',v[25],concat('score")',v[25],'("sm score"'),') AS DOUBLE) END) OR isinf(CASE WHEN typeof(("sm ','AS DOUBLE) END) THEN CASE WHEN typeof(',') AS DOUBLE) END END ',v[26],v[27],v[28],v[29],v[30],v[31],v[32],'lower(CASE WHEN strlen(',''' >= ''!'' AND (''',')[-1] > '' '' THEN ','
 ELSE trim(translate(nfc_normalize(','), chr(160) || chr(8239) || chr(12288), ''   ''), e'' \t\r\n'') END)',v[33],v[34],v[35],concat(v[34],'))
 WHEN ''true'' ',v[35],v[34],') AS DOUBLE)
 END
@@ -7464,44 +7468,44 @@ sm_chosen_runs_priced_masses AS (
 SELECT o.*,
 bads + goods ',v[157],'sm_chosen_runs_priced_offsets AS o
 ),
-sm_chosen_runs_priced_marked ',v[158],v[167],', FALSE) AS reopen
+sm_chosen_runs_priced_marked ',v[158],v[168],', FALSE) AS reopen
 FROM sm_chosen_runs_priced_masses
 ),
 
-sm_chosen_runs_priced_crossed AS ',v[168],'sm_chosen_runs_priced_marked
+sm_chosen_runs_priced_crossed AS ',v[169],'sm_chosen_runs_priced_marked
 WHERE reopen) AS few
 ),
 sm_chosen_runs_priced_ties AS (
 SELECT sm_slice,
 sm_score AS low',v[142],'sm_chosen_runs_priced_bucketed AS r
-JOIN (SELECT ',v[139],'sm_bucket, sm_slice FROM sm_chosen_runs_priced_crossed',v[169],v[170],v[171],'
-',if(v[135],'',concat(v[172],'sm_chosen_runs_priced_crossed) AND (SELECT max(high) FROM sm_chosen_runs_priced_crossed)
+JOIN (SELECT ',v[139],'sm_bucket, sm_slice FROM sm_chosen_runs_priced_crossed',v[170],v[171],v[172],'
+',if(v[135],'',concat(v[173],'sm_chosen_runs_priced_crossed) AND (SELECT max(high) FROM sm_chosen_runs_priced_crossed)
 ')),'GROUP BY sm_slice, sm_score
 ),
-sm_chosen_runs_priced_agreed ',v[173],v[174],'sm_chosen_runs_priced_crossed',v[175],'sm_chosen_runs_priced_ties ',v[176],'sm_chosen_runs_priced AS (
-SELECT ',list_aggr(v[177],'string_agg',', '),v[178],v[179],', margin, upside, spent, loss_signs',v[180],',
+sm_chosen_runs_priced_agreed ',v[174],v[175],'sm_chosen_runs_priced_crossed',v[176],'sm_chosen_runs_priced_ties ',v[177],'sm_chosen_runs_priced AS (
+SELECT ',list_aggr(v[178],'string_agg',', '),v[179],v[180],', margin, upside, spent, loss_signs',v[181],',
 cum_margin,
 cum_upside,
 cum_spent,
 cum_loss_signs
-FROM sm_chosen_runs_priced_marked',v[181],'sm_chosen_runs_priced_agreed)
+FROM sm_chosen_runs_priced_marked',v[182],'sm_chosen_runs_priced_agreed)
 UNION ALL
-SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[177]],'string_agg',''),'
+SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[178]],'string_agg',''),'
 t.low,
 t.low,
-t.applicants, t.bads, t.goods, t.excluded, t.margin, t.upside, t.spent, t.loss_signs',v[182],',
+t.applicants, t.bads, t.goods, t.excluded, t.margin, t.upside, t.spent, t.loss_signs',v[183],',
 cum_margin - c.margin + margin_inside,
 cum_upside - c.upside + upside_inside,
 cum_spent - c.spent + spent_inside,
 cum_loss_signs - c.loss_signs + loss_signs_inside
-FROM ',v[143],v[183],v[148],v[149],v[184],v[183],v[148],v[149],v[185],v[183],v[148],v[149],v[186],v[183],v[148],v[149],'excluded_inside,
-sum(margin',v[183],v[148],v[149],'margin_inside,
-sum(upside',v[183],v[148],v[149],'upside_inside,
-sum(spent',v[183],v[148],v[149],'spent_inside,
-sum(loss_signs',v[183],v[148],v[149],'loss_signs_inside
+FROM ',v[143],v[184],v[148],v[149],v[185],v[184],v[148],v[149],v[186],v[184],v[148],v[149],v[187],v[184],v[148],v[149],'excluded_inside,
+sum(margin',v[184],v[148],v[149],'margin_inside,
+sum(upside',v[184],v[148],v[149],'upside_inside,
+sum(spent',v[184],v[148],v[149],'spent_inside,
+sum(loss_signs',v[184],v[148],v[149],'loss_signs_inside
 FROM sm_chosen_runs_priced_ties
 ) AS t
-JOIN sm_chosen_runs_priced_crossed AS c ',v[187],'sm_chosen_runs_priced_agreed)
+JOIN sm_chosen_runs_priced_crossed AS c ',v[188],'sm_chosen_runs_priced_agreed)
 ),
 
 
@@ -7518,7 +7522,7 @@ CASE ',v[138],'sm_chosen_runs_pivot
 ),
 
 sm_chosen_runs_buckets AS (
-SELECT ',v[139],v[140],v[141],v[188],'sm_chosen_runs_bucketed
+SELECT ',v[139],v[140],v[141],v[189],'sm_chosen_runs_bucketed
 GROUP BY ',v[139],'sm_bucket
 ),
 sm_chosen_runs_offsets AS ',v[143],') OVER (',v[145],v[146],v[147],v[148],v[149],v[150],v[145],v[151],v[145],v[146],v[147],v[148],v[149],v[152],v[145],v[153],v[145],v[146],v[147],v[148],v[149],v[154],v[145],v[155],v[145],v[146],v[147],v[148],v[149],v[156],v[145],') AS all_excluded
@@ -7528,33 +7532,33 @@ sm_chosen_runs_masses AS (
 SELECT o.*,
 bads + goods ',v[157],'sm_chosen_runs_offsets AS o
 ),
-sm_chosen_runs_marked ',v[158],v[167],', FALSE) AS reopen
+sm_chosen_runs_marked ',v[158],v[168],', FALSE) AS reopen
 FROM sm_chosen_runs_masses
 ),
 
-sm_chosen_runs_crossed AS ',v[168],'sm_chosen_runs_marked
+sm_chosen_runs_crossed AS ',v[169],'sm_chosen_runs_marked
 WHERE reopen) AS few
 ),
 sm_chosen_runs_ties AS (
 SELECT sm_slice,
 sm_score AS low,
-count(*) AS records',v[188],'sm_chosen_runs_bucketed AS r
-JOIN (SELECT ',v[139],'sm_bucket, sm_slice FROM sm_chosen_runs_crossed',v[169],v[170],v[171],'
-',if(v[135],'',concat(v[172],'sm_chosen_runs_crossed) AND (SELECT max(high) FROM sm_chosen_runs_crossed)
+count(*) AS records',v[189],'sm_chosen_runs_bucketed AS r
+JOIN (SELECT ',v[139],'sm_bucket, sm_slice FROM sm_chosen_runs_crossed',v[170],v[171],v[172],'
+',if(v[135],'',concat(v[173],'sm_chosen_runs_crossed) AND (SELECT max(high) FROM sm_chosen_runs_crossed)
 ')),'GROUP BY sm_slice, sm_score
 ),
-sm_chosen_runs_agreed ',v[173],v[174],'sm_chosen_runs_crossed',v[175],'sm_chosen_runs_ties ',v[176],'sm_chosen_runs AS (
-SELECT ',list_aggr(v[189],'string_agg',', '),v[178],v[179],v[180],'
-FROM sm_chosen_runs_marked',v[181],'sm_chosen_runs_agreed)
+sm_chosen_runs_agreed ',v[174],v[175],'sm_chosen_runs_crossed',v[176],'sm_chosen_runs_ties ',v[177],'sm_chosen_runs AS (
+SELECT ',list_aggr(v[190],'string_agg',', '),v[179],v[180],v[181],'
+FROM sm_chosen_runs_marked',v[182],'sm_chosen_runs_agreed)
 UNION ALL
-SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[189]],'string_agg',''),'
+SELECT ',list_aggr([concat('c.',x1,', ') for x1 in v[190]],'string_agg',''),'
 t.low,
 t.low,
-t.applicants, t.bads, t.goods, t.excluded',v[182],'
-FROM ',v[143],v[183],v[148],v[149],v[184],v[183],v[148],v[149],v[185],v[183],v[148],v[149],v[186],v[183],v[148],v[149],'excluded_inside
+t.applicants, t.bads, t.goods, t.excluded',v[183],'
+FROM ',v[143],v[184],v[148],v[149],v[185],v[184],v[148],v[149],v[186],v[184],v[148],v[149],v[187],v[184],v[148],v[149],'excluded_inside
 FROM sm_chosen_runs_ties
 ) AS t
-JOIN sm_chosen_runs_crossed AS c ',v[187],'sm_chosen_runs_agreed)
+JOIN sm_chosen_runs_crossed AS c ',v[188],'sm_chosen_runs_agreed)
 ),
 
 
@@ -7564,8 +7568,8 @@ SELECT ',v[139],'low, all_applicants, all_bads, all_goods, all_excluded,
 ',if(v[18],'all_margin, all_upside, all_spent,
 ',''),'CASE WHEN i = 1 THEN CAST(',if(v[25],'low','high'),' AS DOUBLE) END AS cutoff,
 ',list_aggr([concat('CASE WHEN i = 1 AND low IS NOT NULL
-THEN cum_',x1,' ELSE 0 END AS cum_',x1,if((i1=len(v[190])),'',','),'
-') for x1,i1 in v[190]],'string_agg',''),'FROM sm_chosen_runs
+THEN cum_',x1,' ELSE 0 END AS cum_',x1,if((i1=len(v[191])),'',','),'
+') for x1,i1 in v[191]],'string_agg',''),'FROM sm_chosen_runs
 CROSS JOIN (SELECT i FROM generate_series(1, 2) AS numbers (i)) AS choices
 ),
 sm_chosen_policies AS (
@@ -7576,15 +7580,18 @@ all_excluded AS excluded,
 low, cutoff,
 ',if(v[18],'cum_margin AS forgone,
 2 * all_upside - all_margin AS stakes,
-',''),list_aggr([concat(if((x1='cum_share'),concat(v[191],') / nullif(',v[192],'), 0)'),if((x1='cum_bad_share'),concat(v[160],')'),if((x1='cum_good_share'),concat(v[161],')'),if((x1='gap'),concat(v[162],')'),if((x1='precision'),concat('cum_bads / nullif(',v[191],'), 0)'),if((x1=v[13]),concat(v[194],v[193],'/ all_applicants
-WHEN all_applicants > 0 THEN 0 END'),if((x1=v[195]),concat(v[196],'greatest(least((all_bads - cum_bads) / (',v[192],') - ',v[191],')), 1), 0) END'),if((x1='profit'),concat(v[196],'all_margin - cum_margin
-WHEN ',v[192],') > 0 THEN 0 END - all_spent'),if((x1='cost_per_approval'),concat(v[194],'all_spent / ',v[193],'END'),''))))))))),' AS ',x1,',
-') for x1 in v[197]],'string_agg',''),v[162],') AS gap
+',''),if(v[166],concat(v[167],'(',v[165],' + 1e-12) * (all_bads + all_goods - ',v[192],')) + all_bads * 1e-13 AS safe_enough,
+'),''),list_aggr([concat(if((x1='cum_share'),concat(v[192],') / nullif(',v[193],'), 0)'),if((x1='cum_bad_share'),concat(v[160],')'),if((x1='cum_good_share'),concat(v[161],')'),if((x1='gap'),concat(v[162],')'),if((x1='precision'),concat('cum_bads / nullif(',v[192],'), 0)'),if((x1=v[13]),concat(v[195],v[194],'/ all_applicants
+WHEN all_applicants > 0 THEN 0 END'),if((x1=v[196]),concat(v[197],'13 THEN CASE WHEN ',v[167],'0 + all_bads * 1e-13
+THEN 0 ELSE least((all_bads - cum_bads) / (',v[193],') - ',v[192],')), 1) END END'),if((x1='profit'),concat(v[197],'13
+THEN all_margin - cum_margin
+WHEN ',v[193],') > 0 THEN 0 END - all_spent'),if((x1='cost_per_approval'),concat(v[195],'all_spent / ',v[194],'END'),''))))))))),' AS ',x1,',
+') for x1 in v[198]],'string_agg',''),v[162],') AS gap
 FROM sm_chosen_options
 ),
 sm_chosen_merits AS (
 SELECT *, CASE WHEN ',if(v[159],'gap > 1e-12 THEN gap END',concat(if(v[163],'stakes > 0 THEN forgone / -stakes WHEN bads + goods > 0 THEN 0 END',concat(if(v[164],concat('coalesce(cutoff ',if(v[25],'>=','<='),' ',v[165],', TRUE)
-THEN -'),concat('approv',if(v[166],concat('ed_bad_rate <= ',v[165],' + 1e-12 THEN '),concat('al_rate >= ',v[165],' - 1e-12 THEN -')))),'approval_rate END')))),' AS merit
+THEN -'),concat('approv',if(v[166],'ed_bad_rate IS NOT NULL AND safe_enough THEN ',concat('al_rate >= ',v[165],' - 1e-12 THEN -')))),'approval_rate END')))),' AS merit
 FROM sm_chosen_policies
 ),
 sm_chosen_group_peaks AS (
@@ -7602,39 +7609,39 @@ SELECT ',v[139],'coalesce(max(n), 0) AS n,
 coalesce(max(bads), 0) AS bads,
 coalesce(max(goods), 0) AS goods,
 coalesce(max(excluded), 0) AS excluded,
-',list_aggr([concat('max(CASE WHEN merit IS NOT NULL THEN ',x1,' END) AS ',x1,if((i1=len(v[198])),'',','),'
-') for x1,i1 in v[198]],'string_agg',''),'FROM sm_chosen_group_choices
+',list_aggr([concat('max(CASE WHEN merit IS NOT NULL THEN ',x1,' END) AS ',x1,if((i1=len(v[199])),'',','),'
+') for x1,i1 in v[199]],'string_agg',''),'FROM sm_chosen_group_choices
 WHERE group_choice = 1',list_aggr(v[144][2],'string_agg',''),'
 ),
 
 sm_result AS (
 SELECT ',v[139],'n, excluded,
 ',if(v[8],'cutoff,
-',concat(v[199],' AS cutoff,
+',concat(v[200],' AS cutoff,
 ')),'approval_rate, approved_bad_rate, precision,
 cum_bad_share AS recall,
 least(bads + goods, n) / nullif(n, 0) AS outcome_share,
 ',if(v[18],'profit, cost_per_approval,
 ',''),'CASE
 WHEN n = 0 THEN ''no rows''
-WHEN bads + goods = 0',v[200],' THEN ''no outcomes''
-WHEN (bads = 0 OR goods = 0)',v[200],' THEN ''one class''
+WHEN bads + goods = 0',v[201],' THEN ''no outcomes''
+WHEN (bads = 0 OR goods = 0)',v[201],' THEN ''one class''
 WHEN approval_rate IS NULL THEN ''',if(v[159],'no separation','unreachable'),'''
 WHEN sm_chosen.cutoff IS NULL THEN ''approves all''
 WHEN cum_bad_share < cum_good_share - 1e-12 THEN ''reversed''
 END AS note',if(v[32],concat(',
-CASE ',v[199],'
+CASE ',v[200],'
 ',list_aggr([concat('WHEN ',i1,' THEN ''',replace(x1[1],'''',''''''),'''
 ') for x1,i1 in v[31]],'string_agg',''),'END AS grade'),''),'
 FROM sm_chosen
 
 )
 SELECT
-',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['n','excluded','cutoff',v[13],v[195],'precision','recall','note','outcome_share'],lower(x1)),'_group','')),'"','""'),'",
+',list_aggr([concat('sm_g',i1,' AS "',replace(concat(x1,if(list_has(['n','excluded','cutoff',v[13],v[196],'precision','recall','note','outcome_share'],lower(x1)),'_group','')),'"','""'),'",
 ') for x1,i1 in v[28]],'string_agg',''),'n,
 CAST(excluded AS BIGINT) AS excluded,
-',if((v[201]='cutoff'),'cutoff,
-',concat(v[201],' AS cutoff,
+',if((v[202]='cutoff'),'cutoff,
+',concat(v[202],' AS cutoff,
 ')),'approval_rate,
 approved_bad_rate,
 precision,
@@ -7712,13 +7719,13 @@ all_bads + all_goods AS all_n
 FROM ','AS (
 SELECT *,
 applicants > 0 AND low < high
-AND coalesce(',v[110],v[111],v[112],v[113],v[114],v[116],v[118],v[119],if(v[110],concat('greatest(
+AND coalesce(',v[110],v[111],v[112],v[113],v[114],v[116],v[118],v[119],v[120],if(v[110],concat('greatest(
 ',v[111],') - (cum_goods - goods) / nullif(all_goods, 0),
 ',v[112],') - (cum_bads - bads) / nullif(all_bads, 0)
 ) >= max(',v[113],')) OVER (',v[109],') - 2 * 1e-12'),if(v[114],concat('upside - cum_margin >= greatest(max(-cum_margin) OVER (',v[109],'), 0)
-- 2 * 1e-12 * (2 * all_upside - all_margin)'),if(v[116],concat(v[118],' BETWEEN CAST(low AS DOUBLE) AND CAST(high AS DOUBLE)'),if(v[119],concat('all_bads - cum_bads <= (',v[118],' + 1e-12) * ((all_n - cum_n) + goods)
+- 2 * 1e-12 * (2 * all_upside - all_margin)'),if(v[116],concat(v[118],' BETWEEN CAST(low AS DOUBLE) AND CAST(high AS DOUBLE)'),if(v[119],concat(v[120],'(',v[118],' + 1e-12) * (all_n - cum_n + goods) + all_bads * 1e-13
 AND cum_n <= min(CASE
-WHEN all_bads - cum_bads <= (',v[118],' + 1e-12) * (all_n - cum_n) OR (all_n - cum_n) < all_n * 1e-13
+WHEN ',v[120],'(',v[118],' + 1e-12) * (all_n - cum_n) + all_bads * 1e-13 OR all_n - cum_n < all_n * 1e-13
 THEN cum_n
 END) OVER (',v[109],')'),concat(v[118],' BETWEEN 1 - cum_applicants / nullif(all_applicants, 0) - 1e-9
 AND 1 - (cum_applicants - applicants) / nullif(all_applicants, 0) + 1e-9'))))),concat(v[95],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(row_number() OVER () AS INTEGER) AS sm_slice
@@ -7747,9 +7754,8 @@ sum(goods','goods_inside,
 sum(applicants','applicants_inside,
 sum(excluded','USING (sm_slice)
 WHERE (SELECT passed FROM ',concat(v[104],'
-FROM '),(v[100]||['all_bads','all_goods','all_applicants','all_excluded']),(['applicants','bads','goods']||['margin' for x1 in if(v[18],[0],[])]),v[120],v[121],v[122],concat('CASE WHEN ',v[122],'> all_applicants * 1e-13
-THEN '),v[123],concat('CASE WHEN (',v[121],') - ',v[120],')) > ',v[121],') * 1e-13
-THEN '),v[124],(['cutoff']||v[124]),if(v[8],'sm_chosen.cutoff',concat(v[117],v[64])),if((((NOT (v[7] OR v[115])) OR v[15]) OR v[16]),'',concat(' AND ',v[96],'<> ''"NULL"''')),if(v[38],concat('CASE cutoff
+FROM '),(v[100]||['all_bads','all_goods','all_applicants','all_excluded']),(['applicants','bads','goods']||['margin' for x1 in if(v[18],[0],[])]),'(cum_bads + cum_goods',v[121],v[122],concat('CASE WHEN ',v[122],'> all_applicants * 1e-13
+THEN '),v[123],concat('CASE WHEN (',v[121],') - (cum_bads + cum_goods)) > ',v[121],') * 1e-'),v[124],(['cutoff']||v[124]),if(v[8],'sm_chosen.cutoff',concat(v[117],v[64])),if((((NOT (v[7] OR v[115])) OR v[15]) OR v[16]),'',concat(' AND ',v[96],'<> ''"NULL"''')),if(v[38],concat('CASE cutoff
 ',list_aggr([concat('WHEN ',i1,' THEN CAST(''',replace(if((x1[2] ISNULL),'None',concat(x1[2])),'''',''''''),''' AS DOUBLE)
 ') for x1,i1 in v[24]],'string_agg',''),'END'),'cutoff')) for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],(NOT v[2]),v[7],v[8],v[9],v[10],v[11],v[12],v[13],v[14],v[15],v[16],v[17],v[18],(v[18]='bad'),v[19],v[20],len(v[20]),v[21],v[22],v[23],[lower(x1) for x1 in [regexp_replace(x1,'^\s+|\s+$','','g') for x1 in v[23]]],v[24],v[25],v[26],(v[8] AND v[26]),v[27],v[28],v[29],v[30],v[31],v[32],((v[24]>0) AND (len(v[31])=v[24])),v[33],(NOT v[22]),v[34],v[35],v[36],v[37],v[39],v[40],concat(v[38],v[39],'OR isinf(',v[35],v[38],v[39],'THEN ',v[35],v[38],v[40]),v[41],v[42],v[43],v[44],v[45],v[46],'CAST(("sm score") AS ',v[47],v[48],v[49],v[50],v[51],concat(v[47],'CAST',v[52],')) = length(CAST',v[52],')) AND CAST',v[52],') >= ''!'' AND (CAST',v[52],')',v[49],'CAST',v[52],')',v[50],'CAST',v[52],')',v[51]),v[53],v[54],v[55],v[56],(len(v[19])>0),concat('coalesce(',v[34],v[35]),v[57],if((len(v[19])=1),concat('= ',v[59]),concat('IN (',v[59],')')),',
 CASE
@@ -7769,7 +7775,7 @@ WHEN NOT coalesce(abs(sm_cost) < ',v[57],'), FALSE) THEN ''cost''
 WHEN NOT coalesce(abs(',v[79],'END) < ',v[57],'), FALSE)
 THEN CASE sm_known WHEN 0 THEN ''gain'' ELSE ''loss'' END
 END) '),'coalesce(sum(CASE WHEN ',v[80],list_aggr(v[80][1],'string_agg',''),(v[2] AND (v[4] AND (v[7] AND v[11]))),v[81],v[82],concat('abs(',v[81],') - ',v[82],')'),(v[17] AND (v[2] AND (v[4] AND v[7]))),v[83],(v[2] AND v[83]),v[84],if(v[7],concat(v[44],replace(v[13],'''',''''''),v[56]),concat('CASE
-WHEN abs(',v[84],v[42],'low',v[43],v[84],v[45],v[84],v[46])),(v[2] AND v[6]),'(cum_bads + cum_goods','(all_bads + all_goods','(all_applicants - cum_applicants) ',v[85],([v[12],v[85],'precision','cum_bad_share','cum_good_share']||if(v[17],['profit','cost_per_approval'],[]))) for v in [row(v[1],v[2],v[3],v[4],v[5],(NOT v[4]),v[6],v[7],v[8],v[9],(v[8] AND v[9]),'approval_rate',if(v[2],if(v[4],'0',concat(v[5])),concat(v[3])),v[10],v[11],v[12],((v[10] OR v[11]) OR v[12]),("higher_is"::TEXT),v[13],v[14],v[15],v[16],[x1[1] for x1 in v[15]],len(v[15]),v[17],(v[17]=1),v[18],v[19],v[20],v[21],v[22],v[23],v[24],'CASE WHEN isfinite(','CASE WHEN typeof(',v[25],v[26],concat(v[25],v[26],'(("sm score'),'") AS DOUBLE) END) ','") AS DOUBLE) END END ',v[27],v[28],v[29],v[30],v[31],v[32],'lower(CASE WHEN strlen(',''' >= ''!'' AND (''',')[-1] > '' '' THEN ','
+WHEN abs(',v[84],v[42],'low',v[43],v[84],v[45],v[84],v[46])),(v[2] AND v[6]),'all_bads - cum_bads <= ','(all_bads + all_goods','(all_applicants - cum_applicants) ',v[85],([v[12],v[85],'precision','cum_bad_share','cum_good_share']||if(v[17],['profit','cost_per_approval'],[]))) for v in [row(v[1],v[2],v[3],v[4],v[5],(NOT v[4]),v[6],v[7],v[8],v[9],(v[8] AND v[9]),'approval_rate',if(v[2],if(v[4],'0',concat(v[5])),concat(v[3])),v[10],v[11],v[12],((v[10] OR v[11]) OR v[12]),("higher_is"::TEXT),v[13],v[14],v[15],v[16],[x1[1] for x1 in v[15]],len(v[15]),v[17],(v[17]=1),v[18],v[19],v[20],v[21],v[22],v[23],v[24],'CASE WHEN isfinite(','CASE WHEN typeof(',v[25],v[26],concat(v[25],v[26],'(("sm score'),'") AS DOUBLE) END) ','") AS DOUBLE) END END ',v[27],v[28],v[29],v[30],v[31],v[32],'lower(CASE WHEN strlen(',''' >= ''!'' AND (''',')[-1] > '' '' THEN ','
 ELSE trim(translate(nfc_normalize(','), chr(160) || chr(8239) || chr(12288), ''   ''), e'' \t\r\n'') END)',v[33],v[34],v[35],concat(v[34],'))
 WHEN ''true'' ',v[35],v[34],') AS DOUBLE)
 END
@@ -23858,7 +23864,9 @@ low, cutoff,
 ','cum_margin AS forgone,
 2 * all_upside - all_margin AS stakes,
 ',v[158],v[161],v[164],[[concat(if((x2='cum_share'),concat(v[156],') / nullif(',v[157],'), 0)'),if((x2='cum_bad_share'),concat(v[134],')'),if((x2='cum_good_share'),concat(v[135],')'),if((x2='gap'),concat(v[136],')'),if((x2='precision'),concat('cum_bads / nullif(',v[156],'), 0)'),if((x2=v[158]),concat(v[160],v[159],'/ all_applicants
-WHEN all_applicants > 0 THEN 0 END'),if((x2=v[161]),concat(v[162],'greatest(least((all_bads - cum_bads) / (',v[157],') - ',v[156],')), 1), 0) END'),if((x2='profit'),concat(v[162],'all_margin - cum_margin
+WHEN all_applicants > 0 THEN 0 END'),if((x2=v[161]),concat(v[162],'13 THEN CASE WHEN all_bads - cum_bads <= 0 + all_bads * 1e-13
+THEN 0 ELSE least((all_bads - cum_bads) / (',v[157],') - ',v[156],')), 1) END END'),if((x2='profit'),concat(v[162],'13
+THEN all_margin - cum_margin
 WHEN ',v[157],') > 0 THEN 0 END - all_spent'),if((x2='cost_per_approval'),concat(v[160],'all_spent / ',v[159],'END'),''))))))))),' AS ',x2,',
 ') for x2 in x1[1]] for x1 in [row(v[163]),row(v[165])]],'stakes > 0 THEN forgone / -stakes ',v[166],'*, max(merit) OVER (','*,
 row_number() OVER (','ORDER BY CASE WHEN merit >= group_peak - 1e-12 THEN 0 ELSE 1 END,
@@ -23931,8 +23939,7 @@ cum_excluded',(v[75]||[v[91],v[92],v[93],v[94]]),(v[75]||[v[76],'target',v[91],v
 cum_bads - c.bads + bads_inside,
 cum_goods - c.goods + goods_inside',v[95],concat('
 FROM ',v[85],v[95],v[38],'bads_inside',v[88],v[95],v[38],'goods_inside'),['applicants','bads','goods'],v[96],v[97],v[98],v[99],concat(v[30],v[99],'> all_applicants * 1e-13
-THEN '),v[100],concat('CASE WHEN (',v[97],') - ',v[96],')) > ',v[97],') * 1e-13
-THEN '),(v[101]||if(v[79],v[102],[])),v[103],(v[101]||if(v[103],v[102],[])),'WHEN bads + goods > 0 THEN ','challenger_approves THEN applicants ','ELSE 0 END) AS ','END)
+THEN '),v[100],concat('CASE WHEN (',v[97],') - ',v[96],')) > ',v[97],') * 1e-'),(v[101]||if(v[79],v[102],[])),v[103],(v[101]||if(v[103],v[102],[])),'WHEN bads + goods > 0 THEN ','challenger_approves THEN applicants ','ELSE 0 END) AS ','END)
 / nullif(sum(CASE WHEN ',(len(v[78])>0),'challenger_cutoff',flatten([if((v[21] AND (len(v[56])=v[20])),[row(i1,concat('CASE challenger_cutoff
 ',list_aggr([concat('WHEN ',i2,' THEN CAST(''',replace(if((x2[2] ISNULL),'None',concat(x2[2])),'''',''''''),''' AS DOUBLE)
 ') for x2,i2 in v[13]],'string_agg',''),'END'))],[]) for x1,i1 in v[22]])) for v in [row(v[1],v[2],v[3],v[4],(NOT v[4]),if(v[2],'0',concat(v[3])),v[5],v[6],v[8],v[9],v[10],(v[10]=1),v[11],v[12],v[13],v[14],v[15],v[16],(flatten([if((lower(regexp_replace(x1[1],'^\s+|\s+$','','g'))=lower(regexp_replace(v[12],'^\s+|\s+$','','g'))),[i1],[]) for x1,i1 in v[11]])||flatten([if((v[15] AND (x1[2]=v[13])),[x1[3]],[]) for x1 in v[16]])),v[17],(v[17]>0),v[19],v[20],v[18][2],v[21],v[22],v[23],if(("special" ISNULL),[],if(v[21],[row(x1[1],x1[2],x1[3]) for x1 in v[22]],[row(NULL,x1[1],x1[2]) for x1 in v[23]])),v[24],'CASE WHEN ','CASE WHEN typeof(',') <> ''VARCHAR'' THEN TRY_CAST','AS DOUBLE) END) THEN ','CAST(''Infinity'' AS DOUBLE)','CASE
@@ -24562,7 +24569,9 @@ low, cutoff,
 ','cum_margin AS forgone,
 2 * all_upside - all_margin AS stakes,
 ',v[160],v[163],v[166],[[concat(if((x2='cum_share'),concat(v[158],') / nullif(',v[159],'), 0)'),if((x2='cum_bad_share'),concat(v[136],')'),if((x2='cum_good_share'),concat(v[137],')'),if((x2='gap'),concat(v[138],')'),if((x2='precision'),concat('cum_bads / nullif(',v[158],'), 0)'),if((x2=v[160]),concat(v[162],v[161],'/ all_applicants
-WHEN all_applicants > 0 THEN 0 END'),if((x2=v[163]),concat(v[164],'greatest(least((all_bads - cum_bads) / (',v[159],') - ',v[158],')), 1), 0) END'),if((x2='profit'),concat(v[164],'all_margin - cum_margin
+WHEN all_applicants > 0 THEN 0 END'),if((x2=v[163]),concat(v[164],'13 THEN CASE WHEN all_bads - cum_bads <= 0 + all_bads * 1e-13
+THEN 0 ELSE least((all_bads - cum_bads) / (',v[159],') - ',v[158],')), 1) END END'),if((x2='profit'),concat(v[164],'13
+THEN all_margin - cum_margin
 WHEN ',v[159],') > 0 THEN 0 END - all_spent'),if((x2='cost_per_approval'),concat(v[162],'all_spent / ',v[161],'END'),''))))))))),' AS ',x2,',
 ') for x2 in x1[1]] for x1 in [row(v[165]),row(v[167])]],'stakes > 0 THEN forgone / -stakes ',v[168],'*, max(merit) OVER (','*,
 row_number() OVER (','ORDER BY CASE WHEN merit >= group_peak - 1e-12 THEN 0 ELSE 1 END,
@@ -24637,8 +24646,7 @@ FROM (
 SELECT *,
 sum(bads',v[98],concat(v[98],'bads_inside,
 sum(goods',v[98],'goods_inside'),['applicants','bads','goods'],v[99],v[100],v[101],v[102],concat(v[30],v[102],'> all_applicants * 1e-13
-THEN '),v[103],concat('CASE WHEN (',v[100],') - ',v[99],')) > ',v[100],') * 1e-13
-THEN '),(v[104]||if(v[83],v[105],[])),v[106],(v[104]||if(v[106],v[105],[])),'WHEN bads + goods > 0 THEN ',', 0) AS bads,
+THEN '),v[103],concat('CASE WHEN (',v[100],') - ',v[99],')) > ',v[100],') * 1e-'),(v[104]||if(v[83],v[105],[])),v[106],(v[104]||if(v[106],v[105],[])),'WHEN bads + goods > 0 THEN ',', 0) AS bads,
 coalesce(','sum(CASE WHEN chosen_on IS NULL THEN NULL WHEN ','challenger_approves THEN applicants ','ELSE 0 END) AS ','END)
 / nullif(sum(CASE WHEN ',(len(v[82])>0),'challenger_cutoff',flatten([if((v[21] AND (len(v[58])=v[20])),[row(i1,concat('CASE challenger_cutoff
 ',list_aggr([concat('WHEN ',i2,' THEN CAST(''',replace(if((x2[2] ISNULL),'None',concat(x2[2])),'''',''''''),''' AS DOUBLE)

@@ -1,9 +1,11 @@
 """PostgreSQL's own plans against the oracles, on the shapes that are hard on a search among the bads."""
 
+import uuid
+
 import numpy as np
 import polars as pl
 import pytest
-from oracles import check
+from oracles import ORACLES, assert_same, check
 from oracles.books import book, labelled, shapes
 from polars.testing import assert_frame_equal
 
@@ -152,3 +154,42 @@ def test_features_of_every_shape_in_several_steps(on, options):
 def test_drift_of_words_or_numbers_alone(on, features, options):
     source, reference = (book(seed).with_columns(home=pl.col("segment")) for seed in (1, 2))
     check(on, "psi_bins", source=source, reference=reference, features=features, **options)
+
+
+@pytest.fixture
+def with_workers(on, postgres):
+    """A call's result where parallel workers cost nothing, and whether they summed its rows. No temporary table, which
+    the other tests use, is open to them."""
+
+    def call(function, frame, **arguments):
+        with postgres.transaction(force_rollback=True):
+            table = on.load(frame, f"t{uuid.uuid4().hex}")
+            for setting in ["parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size"]:
+                postgres.execute(f"SET LOCAL {setting} = 0")
+            plan = postgres.execute("EXPLAIN " + sm.render(function, table, **arguments, con=postgres)).fetchall()
+            return getattr(sm, function)(table, **arguments, con=postgres), any("Partial " in line for (line,) in plan)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        *((name, {"score": "points", "label": "bad"}) for name in ["deciles", "ks", "cutoff"]),
+        ("correlation", {"features": ["points", "income", "term"], "spearman": False}),
+    ],
+)
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_parallel_workers_share_the_sums(with_workers, function, arguments, weight):
+    frame = book(1, 20_000).with_columns(points=pl.col("points") // 20)
+    result, shared = with_workers(function, frame, **arguments, weight=weight, where="id >= 100")
+    assert shared
+    assert_same(result, ORACLES[function](frame[100:], **arguments, weight=weight), unchecked=["bin_label"])
+
+
+@pytest.mark.parametrize("width", [50, 60])
+def test_a_wide_correlation_has_no_more_sums_than_workers_can_hand_over(with_workers, width):
+    values = np.random.default_rng(0).random((500, width))
+    result, shared = with_workers("correlation", pl.DataFrame(values).with_columns(w=0.5), weight="w", spearman=False)
+    assert shared == (width == 50)
+    assert result["pearson"].to_numpy() == pytest.approx(np.corrcoef(values.T)[np.triu_indices(width, 1)], abs=1e-12)

@@ -1,5 +1,8 @@
 {# PostgreSQL cannot raise from a query, so `fail` is a cast that quotes the text. Its planner runs such a cast at
-   once if the text is constant, so every message holds a value from the rows. #}
+   once if the text is constant, so every message holds a value from the rows.
+
+   The barrier's 0 is quoted so that it is a BIGINT as it stands. A plain 0 is cast, and the planner gives no parallel
+   workers to a step whose offset it does not yet know. #}
 {% macro postgres__dialect() %}
     {% set try_number -%}
         CASE WHEN {0}
@@ -14,7 +17,7 @@
     {%- endset %}
     {{ return({
         'postgres_plans': true, 'distributed': false, 'stack': 'unnest', 'nan_decimals': true,
-        'inlined': 'NOT MATERIALIZED ', 'once': 'MATERIALIZED ', 'fenced': 'MATERIALIZED ', 'barrier': ' OFFSET 0',
+        'inlined': 'NOT MATERIALIZED ', 'once': 'MATERIALIZED ', 'fenced': 'MATERIALIZED ', 'barrier': " OFFSET '0'",
         'double': 'CAST({0} AS FLOAT8)',
         'text': 'CAST({0} AS TEXT)',
         'binary_order': '{0} COLLATE "C"',

@@ -20,7 +20,7 @@ sm_changes AS (
     SELECT *,
         champion_goods_ahead - challenger_goods_ahead AS bads_change,
         challenger_bads_ahead - champion_bads_ahead AS goods_change
-    FROM sm_places
+    FROM sm_places{{ sqlmetrics.engine().barrier }}
 ),
 -- The sums of each group and challenger
 sm_sums AS (

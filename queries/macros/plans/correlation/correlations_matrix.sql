@@ -50,6 +50,21 @@
     FROM (SELECT * FROM {{ source }} LIMIT 1000) AS first_rows
     {% endif %}
 ),
+{# Workers can hand over at most 1,664 sums, and 50 features have up to 1,476. #}
+{% if postgres and not (groups or spearman) and features | length <= 50 %}
+-- The values about their centre. Parallel workers can take a subquery's result, but cannot join a stored step. The
+-- empty row counts for nothing: with it, each difference is taken once and not again for every product
+{{ name }}_centred AS NOT MATERIALIZED (
+    SELECT {{ sqlmetrics.outcome_list(sample) }},
+        {% for i in positions %}
+        sm_v{{ i }} - (SELECT centre{{ i }} FROM {{ name }}_centres) AS d{{ i }}{{ ',' if not loop.last }}
+        {% endfor %}
+    FROM (SELECT * FROM {{ source }}{{ barrier }}) AS r
+    UNION ALL
+    SELECT {% for _ in sqlmetrics.outcome_columns(sample) + positions %}NULL{{ ', ' if not loop.last }}{% endfor %}
+
+),
+{% else %}
 -- The values about their centre
 {{ name }}_centred AS NOT MATERIALIZED (
     SELECT {{ sqlmetrics.leading(groups, 'r') }}{{ sqlmetrics.outcome_list(sample) }},
@@ -59,6 +74,7 @@
     FROM {{ source }} AS r
     JOIN {{ name }}_centres AS c ON {{ sqlmetrics.same_keys(groups, 'r', 'c') }}{{ barrier }}
 ),
+{% endif %}
 -- Each feature's totals, and the sums of products
 {{ name }}_totals AS MATERIALIZED (
     SELECT {{ sqlmetrics.leading(groups) }}

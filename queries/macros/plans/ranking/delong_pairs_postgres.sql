@@ -26,12 +26,12 @@
 ),
 {{ sqlmetrics.tied_runs(runs ~ '_runs', runs ~ '_ties', by_slot, plan) }}
 -- The share of each class that is riskier, a tie counting half, and the gap between the classes
-{{ runs }} AS MATERIALIZED (
+{{ runs }} AS (
     SELECT {{ sqlmetrics.leading(keys) }}low,
         {{ sqlmetrics.gap() }} AS {{ role }}_gap,
         {{ sqlmetrics.riskier('bads') }} / nullif(all_bads, 0) AS {{ role }}_bads_ahead,
         {{ sqlmetrics.riskier('goods') }} / nullif(all_goods, 0) AS {{ role }}_goods_ahead
-    FROM {{ runs }}_runs
+    FROM {{ runs }}_runs OFFSET 0
 ),
 {% endfor %}
 -- Each row with its places under both scores
