@@ -93,13 +93,13 @@ def assert_guarded(on, function, table, argument, column, value):
 
 
 # ClickHouse drops a column that nothing reads, and with it any guard that is in it
-on_each_plan = pytest.mark.parametrize("on", ["duckdb", "portable", "clickhouse"], indirect=True)
+on_each_plan = pytest.mark.parametrize("on", ["duckdb", "portable", "postgres", "clickhouse"], indirect=True)
 
 
 @on_each_plan
 @guarded("weight")
 def test_every_function_guards_its_weights(on, function, table):
-    assert_guarded(on, function, table, "weight", "w", -2.5)
+    assert_guarded(on, function, table, "weight", "w", -0.5)
 
 
 @on_each_plan

@@ -50,7 +50,7 @@
     FROM (SELECT * FROM {{ source }} LIMIT 1000) AS first_rows
     {% endif %}
 ),
-{# Workers can hand over at most 1,664 sums, and 50 features have up to 1,476. #}
+{# Workers can hand over at most 1,664 sums, and 50 features have under 1,500. #}
 {% if postgres and not (groups or spearman) and features | length <= 50 %}
 -- The values about their centre. Parallel workers can take a subquery's result, but cannot join a stored step. The
 -- empty row counts for nothing: with it, each difference is taken once and not again for every product
@@ -83,7 +83,7 @@
             count(sm_bad) - count(d{{ i }}){{ ',' if not loop.last }}
             {% endfor %}
         ] AS gaps,
-        count(sm_bad) AS records,
+        {{ sqlmetrics.guarded(sample, 'count(sm_bad)') }} AS records,
         {{ totals }},
         {{ sqlmetrics.product_sums(sample, positions, 'd') }} AS xy
     FROM {{ name }}_centred{{ sqlmetrics.group_by(groups) }}
