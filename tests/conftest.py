@@ -3,6 +3,7 @@
 import os
 import uuid
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import polars as pl
 import pytest
@@ -63,8 +64,13 @@ def on(request):
 
 @pytest.fixture(scope="session")
 def postgres_url():
-    """A throwaway server, on which the tests may create tables and roles."""
-    return os.environ.get("SQLMETRICS_POSTGRES") or absent("PostgreSQL: set SQLMETRICS_POSTGRES to a test server's URL")
+    """A throwaway server, on which the tests may create roles, and a database there for this process alone."""
+    url = os.environ.get("SQLMETRICS_POSTGRES") or absent("PostgreSQL: set SQLMETRICS_POSTGRES to a test server's URL")
+    database = f"d{uuid.uuid4().hex}"
+    with need("psycopg").connect(url, autocommit=True) as con:
+        con.execute(f"CREATE DATABASE {database}")
+        yield urlsplit(url)._replace(path=database).geturl()
+        con.execute(f"DROP DATABASE {database} WITH (FORCE)")
 
 
 @pytest.fixture(scope="session")

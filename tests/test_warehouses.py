@@ -34,7 +34,7 @@ STRAY_MESSAGE = r'^label "bad" has the value "5".*with good\.( Its values are "0
 def reader_url(postgres, postgres_url):
     """The URL of a role that can only read the table `Risk Book`.loans."""
     owner, role = Postgres(postgres), f"reader_{uuid.uuid4().hex}"
-    owner.con.execute('DROP SCHEMA IF EXISTS "Risk Book" CASCADE; CREATE SCHEMA "Risk Book"')
+    owner.con.execute('CREATE SCHEMA "Risk Book"')
     owner.load(tables()["early"], '"Risk Book".loans')
     owner.con.execute(f"""
         CREATE ROLE {role} LOGIN PASSWORD 's3cret'; ALTER ROLE {role} SET default_transaction_read_only = on;
