@@ -10,7 +10,7 @@ WHERE NOT internal AND (function_type = 'table_macro' AND lower(function_name) I
     AND (database_name = 'temp' OR database_name = current_database() AND schema_name = current_schema())
     AND NOT starts_with(coalesce(comment, ''), 'sqlmetrics: ')) WHERE problem IS NOT NULL;
 DROP TABLE sqlmetrics_guard;
--- Made from macros with the checksum 2bc51a19
+-- Made from macros with the checksum e54637b9
 CREATE OR REPLACE MACRO "performance"("source", "score", "label", "by" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", * FROM query_table(source))
 SELECT * EXCLUDE ("sm guard") FROM (SELECT NULL AS "sm guard" FROM glob(flatten(list_transform(flatten(list_transform(list_transform(list_filter(["source"::VARCHAR], lambda sm_path: sm_path ILIKE '%.parquet' AND sm_path NOT LIKE '%://%' AND current_setting('enable_external_access')), lambda sm_path: string_split_regex(if(regexp_matches(sm_path, '^([/\\~]|[.][.]|.:)'), '', './') || sm_path, '[/\\]')), lambda sm_parts: list_transform(sm_parts[:-2], lambda sm_part, sm_at: sm_parts[:sm_at]))), lambda sm_folder: list_transform(['_delta_log/*', 'metadata/*.metadata.json*', '.hoodie/*', 'snapshot/snapshot-[0-9]*', '_versions/*.manifest', '_spark_metadata/*'], lambda sm_sign: array_to_string(list_append(sm_folder, sm_sign), '/'))))) AS sm_log WHERE error('sqlmetrics: these Parquet files belong to a table with a log (' || sm_log.file || '), and may hold rows that were replaced or deleted. Name a view that reads the table itself, as with delta_scan or iceberg_scan.')
@@ -7289,7 +7289,8 @@ AND coalesce(',v[105],v[106],v[107],v[108],v[109],v[111],v[113],v[114],v[115],if
 ) >= max(',v[108],')) OVER (',v[104],') - 2 * 1e-12'),if(v[109],concat('upside - cum_margin >= greatest(max(-cum_margin) OVER (',v[104],'), 0)
 - 2 * 1e-12 * (2 * all_upside - all_margin)'),if(v[111],concat(v[113],' BETWEEN CAST(low AS DOUBLE) AND CAST(high AS DOUBLE)'),if(v[114],concat(v[115],'(',v[113],' + 1e-12) * (all_n - cum_n + goods) + all_bads * 1e-13
 AND cum_n <= min(CASE
-WHEN ',v[115],'(',v[113],' + 1e-12) * (all_n - cum_n) + all_bads * 1e-13 OR all_n - cum_n < all_n * 1e-13
+WHEN ',v[115],'(',v[113],' + 1e-12) * (all_n - cum_n) + all_bads * 1e-13
+OR all_n - cum_n < all_n * 1e-13
 THEN cum_n
 END) OVER (',v[104],')'),concat(v[113],' BETWEEN 1 - cum_applicants / nullif(all_applicants, 0) - 1e-9
 AND 1 - (cum_applicants - applicants) / nullif(all_applicants, 0) + 1e-9'))))),concat(v[90],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(row_number() OVER () AS INTEGER) AS sm_slice
@@ -7725,7 +7726,8 @@ AND coalesce(',v[110],v[111],v[112],v[113],v[114],v[116],v[118],v[119],v[120],if
 ) >= max(',v[113],')) OVER (',v[109],') - 2 * 1e-12'),if(v[114],concat('upside - cum_margin >= greatest(max(-cum_margin) OVER (',v[109],'), 0)
 - 2 * 1e-12 * (2 * all_upside - all_margin)'),if(v[116],concat(v[118],' BETWEEN CAST(low AS DOUBLE) AND CAST(high AS DOUBLE)'),if(v[119],concat(v[120],'(',v[118],' + 1e-12) * (all_n - cum_n + goods) + all_bads * 1e-13
 AND cum_n <= min(CASE
-WHEN ',v[120],'(',v[118],' + 1e-12) * (all_n - cum_n) + all_bads * 1e-13 OR all_n - cum_n < all_n * 1e-13
+WHEN ',v[120],'(',v[118],' + 1e-12) * (all_n - cum_n) + all_bads * 1e-13
+OR all_n - cum_n < all_n * 1e-13
 THEN cum_n
 END) OVER (',v[109],')'),concat(v[118],' BETWEEN 1 - cum_applicants / nullif(all_applicants, 0) - 1e-9
 AND 1 - (cum_applicants - applicants) / nullif(all_applicants, 0) + 1e-9'))))),concat(v[95],'unnest(list(few), max_depth := 2) FROM (SELECT *, CAST(row_number() OVER () AS INTEGER) AS sm_slice

@@ -10,3 +10,9 @@
 {% macro size_margin() -%}
     1e-9
 {%- endmacro %}
+
+
+{# The most that rounding leaves in a part of `total` that is found by taking the rest away. #}
+{% macro rounding_of(total) -%}
+    {{ total }} * 1e-13
+{%- endmacro %}

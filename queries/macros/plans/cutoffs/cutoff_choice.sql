@@ -12,9 +12,9 @@
 {% macro policy_figure(name) -%}
     {%- set all_n, cum_n = '(all_bads + all_goods)', '(cum_bads + cum_goods)' -%}
     {%- set approved %}({{ all_n }} - {{ cum_n }}){% endset -%}
-    {%- set any_approved %}{{ approved }} > {{ all_n }} * 1e-13{% endset -%}
+    {%- set any_approved %}{{ approved }} > {{ sqlmetrics.rounding_of(all_n) }}{% endset -%}
     {%- set admitted = '(all_applicants - cum_applicants)' -%}
-    {%- set any_admitted %}{{ admitted }} > all_applicants * 1e-13{% endset -%}
+    {%- set any_admitted %}{{ admitted }} > {{ sqlmetrics.rounding_of('all_applicants') }}{% endset -%}
     {%- if name == 'cum_share' -%}
         {{ cum_n }} / nullif({{ all_n }}, 0)
     {%- elif name == 'cum_bad_share' -%}
@@ -45,7 +45,7 @@
 
 {# Whether a cut-off approves at most so many `bads`. They are a difference of large sums, and carry their rounding. #}
 {% macro approves_at_most(bads) -%}
-    all_bads - cum_bads <= {{ bads }} + all_bads * 1e-13
+    all_bads - cum_bads <= {{ bads }} + {{ sqlmetrics.rounding_of('all_bads') }}
 {%- endmacro %}
 
 
@@ -74,7 +74,8 @@
     {%- elif rule == 'bad_rate' -%}
         {{ sqlmetrics.meets_bad_rate(target, 'all_n - cum_n + goods') }}
             AND cum_n <= min(CASE
-                WHEN {{ sqlmetrics.meets_bad_rate(target, 'all_n - cum_n') }} OR all_n - cum_n < all_n * 1e-13
+                WHEN {{ sqlmetrics.meets_bad_rate(target, 'all_n - cum_n') }}
+                    OR all_n - cum_n < {{ sqlmetrics.rounding_of('all_n') }}
                 THEN cum_n
             END) {{ sqlmetrics.over(sample.groups) }}
     {%- else -%}
