@@ -10,7 +10,7 @@ WHERE NOT internal AND (function_type = 'table_macro' AND lower(function_name) I
     AND (database_name = 'temp' OR database_name = current_database() AND schema_name = current_schema())
     AND NOT starts_with(coalesce(comment, ''), 'sqlmetrics: ')) WHERE problem IS NOT NULL;
 DROP TABLE sqlmetrics_guard;
--- Made from macros with the checksum e54637b9
+-- Made from macros with the checksum c858dace
 CREATE OR REPLACE MACRO "performance"("source", "score", "label", "by" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", * FROM query_table(source))
 SELECT * EXCLUDE ("sm guard") FROM (SELECT NULL AS "sm guard" FROM glob(flatten(list_transform(flatten(list_transform(list_transform(list_filter(["source"::VARCHAR], lambda sm_path: sm_path ILIKE '%.parquet' AND sm_path NOT LIKE '%://%' AND current_setting('enable_external_access')), lambda sm_path: string_split_regex(if(regexp_matches(sm_path, '^([/\\~]|[.][.]|.:)'), '', './') || sm_path, '[/\\]')), lambda sm_parts: list_transform(sm_parts[:-2], lambda sm_part, sm_at: sm_parts[:sm_at]))), lambda sm_folder: list_transform(['_delta_log/*', 'metadata/*.metadata.json*', '.hoodie/*', 'snapshot/snapshot-[0-9]*', '_versions/*.manifest', '_spark_metadata/*'], lambda sm_sign: array_to_string(list_append(sm_folder, sm_sign), '/'))))) AS sm_log WHERE error('sqlmetrics: these Parquet files belong to a table with a log (' || sm_log.file || '), and may hold rows that were replaced or deleted. Name a view that reads the table itself, as with delta_scan or iceberg_scan.')
@@ -8339,7 +8339,7 @@ sm_statistics ',v[131],'CASE WHEN bin IS NULL THEN sum(part) OVER (',v[159],') E
 FROM sm_parts
 ),
 sm_tails_arguments ',v[117],v[245],',
-CAST(floor((i - 1) / 297e0) AS INTEGER) AS tail_test,
+CAST(floor((i - 1) / CAST(297 AS DOUBLE)) AS INTEGER) AS tail_test,
 mod(i, 3) AS tail_leg,
 (mod(i, 297) - mod(i, 3) - 123) / CAST(36 AS DOUBLE) AS tail_u,
 CASE',v[246],'good_rate ',v[247],'good_rate + 1 AS DOUBLE)
@@ -8412,7 +8412,7 @@ GROUP BY ',v[245],'
 
 ',if(v[5],'',concat('sm_cycle_arguments ',v[117],v[256],',
 mod(i, 3) AS tail_leg,
-(floor((i - 1) / 3e0) - 80) / CAST(26 AS DOUBLE) AS tail_u',v[107],'observations * bad_rate > 0 THEN observations * bad_rate END AS tail_a,
+(floor((i - 1) / CAST(3 AS DOUBLE)) - 80) / CAST(26 AS DOUBLE) AS tail_u',v[107],'observations * bad_rate > 0 THEN observations * bad_rate END AS tail_a,
 observations * good_rate + 1 AS tail_b',v[107],'mean_pd < 1e-100 THEN 1e-100
 WHEN mean_pd > 1 THEN 1 ELSE mean_pd END AS tail_pd
 FROM sm_tails',v[211],'483',v[212],'nodes
@@ -9208,7 +9208,7 @@ CASE ',v[249],'count(part) OVER (',v[167],') END AS freedom
 FROM sm_parts
 ),
 sm_tails_arguments ',v[122],v[250],',
-CAST(floor((i - 1) / 297e0) AS INTEGER) AS tail_test,
+CAST(floor((i - 1) / CAST(297 AS DOUBLE)) AS INTEGER) AS tail_test,
 mod(i, 3) AS tail_leg,
 (mod(i, 297) - mod(i, 3) - 123) / CAST(36 AS DOUBLE) AS tail_u,
 CASE',v[251],'good_rate ',v[252],'good_rate + 1 AS DOUBLE)
@@ -9284,7 +9284,7 @@ GROUP BY ',v[250],'
 
 ',if(v[5],'',concat('sm_cycle_arguments ',v[122],v[260],',
 mod(i, 3) AS tail_leg,
-(floor((i - 1) / 3e0) - 80) / CAST(26 AS DOUBLE) AS tail_u,
+(floor((i - 1) / CAST(3 AS DOUBLE)) - 80) / CAST(26 AS DOUBLE) AS tail_u,
 CASE WHEN observations * bad_rate > 0 THEN observations * bad_rate END AS tail_a,
 observations * good_rate + 1 AS tail_b,
 CASE WHEN mean_pd < 1e-100 THEN 1e-100
@@ -33432,7 +33432,7 @@ sm_residuals ',v[183],'trace > 1e-9 THEN coalesce(evidence * evidence / nullif(c
 FROM sm_sums
 ),
 sm_tested_arguments ',v[153],v[352],',
-CAST(floor((i - 1) / 297e0) AS INTEGER) AS tail_test,
+CAST(floor((i - 1) / CAST(297 AS DOUBLE)) AS INTEGER) AS tail_test,
 mod(i, 3) AS tail_leg,
 (mod(i, 297) - mod(i, 3) - 123) / CAST(36 ',v[91],'tail_u,
 CAST(CAST(greatest(freedom, 1) AS DOUBLE) / 2 ',v[91],'tail_a,
@@ -34584,7 +34584,7 @@ sm_residuals ',v[164],v[355],'coalesce(evidence * evidence / nullif(curvature, 0
 FROM sm_sums
 ),
 sm_tested_arguments ',v[158],v[358],',
-CAST(floor((i - 1) / 297e0) AS INTEGER) AS tail_test,
+CAST(floor((i - 1) / CAST(297 AS DOUBLE)) AS INTEGER) AS tail_test,
 mod(i, 3) AS tail_leg,
 (mod(i, 297) - mod(i, 3) - 123) / CAST(36 AS DOUBLE) AS tail_u,
 CAST(CAST(greatest(freedom, 1) AS DOUBLE) / 2 AS DOUBLE) AS tail_a,

@@ -12,7 +12,7 @@
 -- The arguments of each tail probability, once for each of the 3 legs and 99 nodes of its integral
 {{ name }}_arguments AS (
     SELECT {{ carried }},
-        CAST(floor((i - 1) / 297e0) AS INTEGER) AS tail_test,
+        CAST(floor((i - 1) / {{ sqlmetrics.double(297) }}) AS INTEGER) AS tail_test,
         mod(i, 3) AS tail_leg,
         (mod(i, 297) - mod(i, 3) - 123) / {{ sqlmetrics.double(36) }} AS tail_u,
         {% for part in ['a', 'b', 'odds'] %}

@@ -17,7 +17,7 @@
 {{ name }}_arguments AS {{ fenced }}(
     SELECT {{ carried }},
         mod(i, 3) AS tail_leg,
-        (floor((i - 1) / 3e0) - 80) / {{ sqlmetrics.double(26) }} AS tail_u,
+        (floor((i - 1) / {{ sqlmetrics.double(3) }}) - 80) / {{ sqlmetrics.double(26) }} AS tail_u,
         CASE WHEN {{ bads }} > 0 THEN {{ bads }} END AS tail_a,
         {{ goods }} + 1 AS tail_b,
         {{ sqlmetrics.clip(pd, '1e-100', '1') }} AS tail_pd
