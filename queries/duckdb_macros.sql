@@ -10,7 +10,7 @@ WHERE NOT internal AND (function_type = 'table_macro' AND lower(function_name) I
     AND (database_name = 'temp' OR database_name = current_database() AND schema_name = current_schema())
     AND NOT starts_with(coalesce(comment, ''), 'sqlmetrics: ')) WHERE problem IS NOT NULL;
 DROP TABLE sqlmetrics_guard;
--- Made from macros with the checksum c858dace
+-- Made from macros with the checksum 19c63db1
 CREATE OR REPLACE MACRO "performance"("source", "score", "label", "by" := NULL, "higher_is" := 'bad', "bad" := NULL, "good" := NULL, "counts" := false, "where" := NULL, "special" := NULL, "grades" := NULL) AS TABLE (
 WITH "sm source" AS NOT MATERIALIZED (SELECT score AS "sm score", '"' || alias(score) || '"' AS "sm score name", label AS "sm label", '"' || alias(label) || '"' AS "sm label name", * FROM query_table(source))
 SELECT * EXCLUDE ("sm guard") FROM (SELECT NULL AS "sm guard" FROM glob(flatten(list_transform(flatten(list_transform(list_transform(list_filter(["source"::VARCHAR], lambda sm_path: sm_path ILIKE '%.parquet' AND sm_path NOT LIKE '%://%' AND current_setting('enable_external_access')), lambda sm_path: string_split_regex(if(regexp_matches(sm_path, '^([/\\~]|[.][.]|.:)'), '', './') || sm_path, '[/\\]')), lambda sm_parts: list_transform(sm_parts[:-2], lambda sm_part, sm_at: sm_parts[:sm_at]))), lambda sm_folder: list_transform(['_delta_log/*', 'metadata/*.metadata.json*', '.hoodie/*', 'snapshot/snapshot-[0-9]*', '_versions/*.manifest', '_spark_metadata/*'], lambda sm_sign: array_to_string(list_append(sm_folder, sm_sign), '/'))))) AS sm_log WHERE error('sqlmetrics: these Parquet files belong to a table with a log (' || sm_log.file || '), and may hold rows that were replaced or deleted. Name a view that reads the table itself, as with delta_scan or iceberg_scan.')
@@ -38266,13 +38266,13 @@ WHEN typeof("',v[74],v[76],v[74],'" AT TIME ZONE ''',v[77],v[78],v[74],'" AS DAT
 END ',v[79],v[65],v[80],v[81],'sm_before, sm_time,
 sm_bad,
 CASE WHEN ',v[82],' THEN ',if(v[39],v[85],concat(v[86],if(v[44],v[88],v[95]),')')),' AS INTEGER) END AS sm_given,
-',if(v[39],concat(v[83],v[126],v[127],v[128],')',v[84],v[126],v[127],v[128],')) - 1'),concat(v[86],if(v[44],concat(v[83],v[126],v[127],v[128],')',v[84],v[126],v[127],v[128],')) - 1 AS INTEGER) / ',v[87]),concat('(',v[89],v[126],v[127],v[128],')',v[90],v[126],v[127],v[128],') ',v[91],v[126],v[127],v[128],') ',v[92],v[94])),')')),' AS INTEGER) - 1 AS sm_last
+',if(v[39],concat(v[83],v[126],v[127],v[128],')',v[84],v[126],v[127],v[128],')) - 1'),concat(v[86],if(v[44],concat(v[83],v[126],v[127],v[128],')',v[84],v[126],v[127],v[128],')) - 1 AS INTEGER) / CAST(',v[87],' AS DOUBLE)'),concat('(',v[89],v[126],v[127],v[128],')',v[90],v[126],v[127],v[128],') ',v[91],v[126],v[127],v[128],') ',v[92],v[94])),')')),' AS INTEGER) - 1 AS sm_last
 FROM sm_rows
 ),
 sm_spans AS (
 SELECT *,
 ',if(v[16],'sm_given',concat('
-CASE WHEN sm_given IS NOT NULL THEN greatest(sm_given, ',if(v[39],concat(v[83],v[129],v[130],'''',v[84],v[129],v[130],''') - 1'),concat(v[86],if(v[44],concat(v[83],v[129],v[130],'''',v[84],v[129],v[130],''') - 1 AS INTEGER) / ',v[87]),concat('(',v[89],v[129],v[130],'''',v[90],v[129],v[130],''' ',v[91],v[129],v[130],''' ',v[92],v[94])),')')),' AS INTEGER)) END')),' AS sm_first,
+CASE WHEN sm_given IS NOT NULL THEN greatest(sm_given, ',if(v[39],concat(v[83],v[129],v[130],'''',v[84],v[129],v[130],''') - 1'),concat(v[86],if(v[44],concat(v[83],v[129],v[130],'''',v[84],v[129],v[130],''') - 1 AS INTEGER) / CAST(',v[87],' AS DOUBLE)'),concat('(',v[89],v[129],v[130],'''',v[90],v[129],v[130],''' ',v[91],v[129],v[130],''' ',v[92],v[94])),')')),' AS INTEGER)) END')),' AS sm_first,
 least(coalesce(lead(sm_given) OVER (',v[97],' ORDER BY sm_time NULLS FIRST) - 1, sm_last), sm_last) AS sm_final,
 lead(sm_time) OVER (',v[97],' ORDER BY sm_time NULLS FIRST) AS sm_next_time
 FROM sm_dated
@@ -38410,7 +38410,7 @@ FROM "sm source"
 
 
 sm_dated AS (
-SELECT ',list_aggr([concat(x1,', ') for x1 in v[58]],'string_agg',''),if(v[45],'sm_chosen, ',''),list_aggr([concat(if((i1=1),'',' AND '),x1,' IS NOT NULL') for x1,i1 in v[58]],'string_agg',''),v[59],v[60],concat(v[61],'1'),'CAST(floor(',v[62],concat(v[61],'1 AS INTEGER) / ',v[62]),v[63],v[64],v[65],v[66],v[67],v[68],concat('(',v[63],'sm_when',v[64],'sm_when ',v[65],'sm_when ',v[66],v[68]),v[69],v[70],'
+SELECT ',list_aggr([concat(x1,', ') for x1 in v[58]],'string_agg',''),if(v[45],'sm_chosen, ',''),list_aggr([concat(if((i1=1),'',' AND '),x1,' IS NOT NULL') for x1,i1 in v[58]],'string_agg',''),v[59],v[60],concat(v[61],'1'),'CAST(floor(',v[62],concat(v[61],'1 AS INTEGER) / CAST(',v[62],' AS DOUBLE)'),v[63],v[64],v[65],v[66],v[67],v[68],concat('(',v[63],'sm_when',v[64],'sm_when ',v[65],'sm_when ',v[66],v[68]),v[69],v[70],'
 FROM sm_dated
 ),
 sm_followed AS (
@@ -38437,7 +38437,7 @@ END AS ',v[99],concat('lower(',v[51],'sm_after ',concat('AS VARCHAR)) = length('
 ',v[101]),(v[16]+v[74]),'n * abs(to_place - from_place) END)
 / ',' - from_place, from_place - 1) END)
 AS ','to_place < from_place THEN ','+ z * z)
-+ exp(-') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],(NOT v[11]),v[12],v[13],(v[9] AND v[13]),len(v[14]),v[15],try_cast(v[15][1:4] AS DOUBLE),try_cast(v[15][6:7] AS DOUBLE),try_cast(v[15][9:(-1)] AS DOUBLE),v[16],v[17],((v[17]<1) OR (v[17]>2000)),v[18],v[19],((v[19]<0) OR (v[19]>2000)),v[20],v[21],(v[7] AND v[21]),v[22],v[23],v[24],(v[7] AND v[24]),list_has(['day','week','month','quarter','year'],v[20]),v[25],try_cast(v[25][1:4] AS DOUBLE),try_cast(v[25][6:7] AS DOUBLE),try_cast(v[25][9:(-1)] AS DOUBLE),v[27],v[28],v[29],[x1[1] for x1 in v[29]],len(v[29]),v[30],((NOT ("where" ISNULL)) AND (NOT (v[30]=''))),v[31],'" AS VARCHAR)) = length(CAST("','" AS VARCHAR)) AND CAST("','" AS VARCHAR) >= ''!'' AND (CAST("','WHEN NOT list_contains(['''', ''null'', ''n/a'', ''#n/a'', ''nan'', ''<na>'', ''\n''], ','CASE WHEN strlen(CAST(','" AS VARCHAR))[-1] > '' '' THEN CAST("',v[32],v[33],concat('AS VARCHAR)',v[33]),("state"::TEXT),("period"::TEXT),v[34],v[35],v[36],concat(v[35],'sm_when',v[36],'sm_when) - '),if(v[22],'3e0','12e0'),v[37],') LIKE ''%ZONE'' THEN epoch(TRY_CAST(','AS TIMESTAMPTZ))
++ exp(-') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],(NOT v[11]),v[12],v[13],(v[9] AND v[13]),len(v[14]),v[15],try_cast(v[15][1:4] AS DOUBLE),try_cast(v[15][6:7] AS DOUBLE),try_cast(v[15][9:(-1)] AS DOUBLE),v[16],v[17],((v[17]<1) OR (v[17]>2000)),v[18],v[19],((v[19]<0) OR (v[19]>2000)),v[20],v[21],(v[7] AND v[21]),v[22],v[23],v[24],(v[7] AND v[24]),list_has(['day','week','month','quarter','year'],v[20]),v[25],try_cast(v[25][1:4] AS DOUBLE),try_cast(v[25][6:7] AS DOUBLE),try_cast(v[25][9:(-1)] AS DOUBLE),v[27],v[28],v[29],[x1[1] for x1 in v[29]],len(v[29]),v[30],((NOT ("where" ISNULL)) AND (NOT (v[30]=''))),v[31],'" AS VARCHAR)) = length(CAST("','" AS VARCHAR)) AND CAST("','" AS VARCHAR) >= ''!'' AND (CAST("','WHEN NOT list_contains(['''', ''null'', ''n/a'', ''#n/a'', ''nan'', ''<na>'', ''\n''], ','CASE WHEN strlen(CAST(','" AS VARCHAR))[-1] > '' '' THEN CAST("',v[32],v[33],concat('AS VARCHAR)',v[33]),("state"::TEXT),("period"::TEXT),v[34],v[35],v[36],concat(v[35],'sm_when',v[36],'sm_when) - '),if(v[22],'3','12'),v[37],') LIKE ''%ZONE'' THEN epoch(TRY_CAST(','AS TIMESTAMPTZ))
 ELSE epoch(TRY_CAST(','AS TIMESTAMP)) END / 86400 + 3) / ',v[38],if(v[38],'7','1'),v[39],list_aggr(v[39][1],'string_agg',''),(len(v[26])>0),'min(CASE WHEN coalesce(',concat('CASE WHEN isfinite(',v[40],'END) OR isinf(',v[40],'END) THEN ',v[40],'END END '),len(v[26]),v[41],v[42],v[43],v[44],v[46],list_aggr(v[46][1],'string_agg',''),',
 CASE
 WHEN ',v[47],v[48],concat('lower(CASE WHEN strlen(',v[47],')) = length(',v[47],')) AND ',v[47],') >= ''!'' AND (',v[47],v[48],v[47],')',v[32],v[47],')',v[33],')'),[[[concat(if((i2=1),'',', '),if(regexp_matches(x2[1],'^(?:[!-~]([ -~]*[!-~])?)$'),concat('lower(''',v2[1],''')'),concat('lower(CASE WHEN strlen(''',v2[1],''') = length(''',v2[1],''') AND ''',v2[1],''' >= ''!'' AND (''',v2[1],''')[-1] > '' '' THEN ''',v2[1],'''',v[32],'''',v2[1],'''',v[33],')'))) for v2 in [row(replace(x2[1],'''',''''''))]][1] for x2,i2 in x1[1]] for x1 in v[45]],')
@@ -38546,13 +38546,13 @@ WHEN typeof("',v[86],v[88],v[86],'" AT TIME ZONE ''',v[89],v[90],v[86],'" AS DAT
 END AS sm_when,
 ',v[91],v[92],v[93],v[94],v[95],v[74],v[96],v[97],'sm_before, sm_time,
 ',v[98],v[99],' THEN ',if(v[40],v[102],concat(v[103],if(v[45],v[105],v[112]),')')),' AS INTEGER) END AS sm_given,
-',if(v[40],concat(v[100],v[142],v[143],v[144],')',v[101],v[142],v[143],v[144],')) - 1'),concat(v[103],if(v[45],concat(v[100],v[142],v[143],v[144],')',v[101],v[142],v[143],v[144],')) - 1 AS INTEGER) / ',v[104]),concat('(',v[106],v[142],v[143],v[144],')',v[107],v[142],v[143],v[144],') ',v[108],v[142],v[143],v[144],') ',v[109],v[111])),')')),' AS INTEGER) - 1 AS sm_last
+',if(v[40],concat(v[100],v[142],v[143],v[144],')',v[101],v[142],v[143],v[144],')) - 1'),concat(v[103],if(v[45],concat(v[100],v[142],v[143],v[144],')',v[101],v[142],v[143],v[144],')) - 1 AS INTEGER) / CAST(',v[104],' AS DOUBLE)'),concat('(',v[106],v[142],v[143],v[144],')',v[107],v[142],v[143],v[144],') ',v[108],v[142],v[143],v[144],') ',v[109],v[111])),')')),' AS INTEGER) - 1 AS sm_last
 FROM sm_rows
 ),
 sm_spans AS (
 SELECT *,
 ',if(v[17],'sm_given',concat('
-CASE WHEN sm_given IS NOT NULL THEN greatest(sm_given, ',if(v[40],concat(v[100],v[145],v[146],'''',v[101],v[145],v[146],''') - 1'),concat(v[103],if(v[45],concat(v[100],v[145],v[146],'''',v[101],v[145],v[146],''') - 1 AS INTEGER) / ',v[104]),concat('(',v[106],v[145],v[146],'''',v[107],v[145],v[146],''' ',v[108],v[145],v[146],''' ',v[109],v[111])),')')),' AS INTEGER)) END')),' AS sm_first,
+CASE WHEN sm_given IS NOT NULL THEN greatest(sm_given, ',if(v[40],concat(v[100],v[145],v[146],'''',v[101],v[145],v[146],''') - 1'),concat(v[103],if(v[45],concat(v[100],v[145],v[146],'''',v[101],v[145],v[146],''') - 1 AS INTEGER) / CAST(',v[104],' AS DOUBLE)'),concat('(',v[106],v[145],v[146],'''',v[107],v[145],v[146],''' ',v[108],v[145],v[146],''' ',v[109],v[111])),')')),' AS INTEGER)) END')),' AS sm_first,
 least(coalesce(lead(sm_given) OVER (',v[114],' ORDER BY sm_time NULLS FIRST) - 1, sm_last), sm_last) AS sm_final,
 lead(sm_time) OVER (',v[114],' ORDER BY sm_time NULLS FIRST) AS sm_next_time
 FROM sm_dated
@@ -38697,7 +38697,7 @@ FROM "sm source"
 
 sm_dated AS (
 SELECT ',list_aggr([concat(x1,', ') for x1 in v[70]],'string_agg',''),if(v[49],'sm_chosen, ',''),'sm_weight, sm_bad,
-CASE WHEN ',list_aggr([concat(if((i1=1),'',' AND '),x1,' IS NOT NULL') for x1,i1 in v[70]],'string_agg',''),v[71],v[72],concat(v[73],'1'),'CAST(floor(',v[74],concat(v[73],'1 AS INTEGER) / ',v[74]),v[75],v[76],v[77],v[78],v[79],v[80],concat('(',v[75],'sm_when',v[76],'sm_when ',v[77],'sm_when ',v[78],v[80]),v[81],v[82],'
+CASE WHEN ',list_aggr([concat(if((i1=1),'',' AND '),x1,' IS NOT NULL') for x1,i1 in v[70]],'string_agg',''),v[71],v[72],concat(v[73],'1'),'CAST(floor(',v[74],concat(v[73],'1 AS INTEGER) / CAST(',v[74],' AS DOUBLE)'),v[75],v[76],v[77],v[78],v[79],v[80],concat('(',v[75],'sm_when',v[76],'sm_when ',v[77],'sm_when ',v[78],v[80]),v[81],v[82],'
 FROM sm_dated
 ),
 sm_followed AS (
@@ -38742,7 +38742,7 @@ FROM sm_rows_read
 WHERE (SELECT passed FROM sm_rows_guards)
 ),
 
-'),v[36],v[37],(v[37]=''),'" AS VARCHAR)) = length(CAST("','" AS VARCHAR)) AND CAST("','" AS VARCHAR) >= ''!'' AND (CAST("','WHEN NOT list_contains(['''', ''null'', ''n/a'', ''#n/a'', ''nan'', ''<na>'', ''\n''], ','CASE WHEN strlen(CAST(','" AS VARCHAR))[-1] > '' '' THEN CAST("',v[38],v[39],concat('AS VARCHAR)',v[39]),("state"::TEXT),("period"::TEXT),' AS DOUBLE)) OR isinf(CAST(',' AS DOUBLE)) THEN CAST(',v[40],v[41],v[42],concat(v[41],'sm_when',v[42],'sm_when) - '),if(v[23],'3e0','12e0'),v[43],') LIKE ''%ZONE'' THEN epoch(TRY_CAST(','AS TIMESTAMPTZ))
+'),v[36],v[37],(v[37]=''),'" AS VARCHAR)) = length(CAST("','" AS VARCHAR)) AND CAST("','" AS VARCHAR) >= ''!'' AND (CAST("','WHEN NOT list_contains(['''', ''null'', ''n/a'', ''#n/a'', ''nan'', ''<na>'', ''\n''], ','CASE WHEN strlen(CAST(','" AS VARCHAR))[-1] > '' '' THEN CAST("',v[38],v[39],concat('AS VARCHAR)',v[39]),("state"::TEXT),("period"::TEXT),' AS DOUBLE)) OR isinf(CAST(',' AS DOUBLE)) THEN CAST(',v[40],v[41],v[42],concat(v[41],'sm_when',v[42],'sm_when) - '),if(v[23],'3','12'),v[43],') LIKE ''%ZONE'' THEN epoch(TRY_CAST(','AS TIMESTAMPTZ))
 ELSE epoch(TRY_CAST(','AS TIMESTAMP)) END / 86400 + 3) / ',v[44],if(v[44],'7','1'),v[45],list_aggr(v[45][1],'string_agg',''),(len(v[27])>0),'min(CASE WHEN coalesce(',concat(v[31],'(',v[46],'END) OR isinf(',v[46],'END) THEN ',v[46],'END END '),len(v[27]),v[47],v[48],v[49],v[50],v[52],list_aggr(v[52][1],'string_agg',''),',
 CASE
 WHEN ',v[53],v[54],concat('lower(CASE WHEN strlen(',v[53],')) = length(',v[53],')) AND ',v[53],') >= ''!'' AND (',v[53],v[54],v[53],')',v[38],v[53],')',v[39],')'),[[[concat(if((i2=1),'',', '),if(regexp_matches(x2[1],'^(?:[!-~]([ -~]*[!-~])?)$'),concat('lower(''',v2[1],''')'),concat('lower(CASE WHEN strlen(''',v2[1],''') = length(''',v2[1],''') AND ''',v2[1],''' >= ''!'' AND (''',v2[1],''')[-1] > '' '' THEN ''',v2[1],'''',v[38],'''',v2[1],'''',v[39],')'))) for v2 in [row(replace(x2[1],'''',''''''))]][1] for x2,i2 in x1[1]] for x1 in v[51]],')
@@ -38850,11 +38850,11 @@ WHEN typeof("',v[74],v[76],v[74],'" AT TIME ZONE ''',v[77],v[78],v[74],'" AS DAT
 END ',v[79],v[65],v[80],v[81],'sm_before, sm_time,
 sm_bad,
 CASE WHEN ',v[82],' THEN ',if(v[39],v[85],concat(v[86],if(v[44],v[88],v[95]),')')),' AS INTEGER) END AS sm_given,
-',if(v[39],concat(v[83],v[126],v[127],v[128],')',v[84],v[126],v[127],v[128],')) - 1'),concat(v[86],if(v[44],concat(v[83],v[126],v[127],v[128],')',v[84],v[126],v[127],v[128],')) - 1 AS INTEGER) / ',v[87]),concat('(',v[89],v[126],v[127],v[128],')',v[90],v[126],v[127],v[128],') ',v[91],v[126],v[127],v[128],') ',v[92],v[94])),')')),' AS INTEGER) - 1 AS sm_last
+',if(v[39],concat(v[83],v[126],v[127],v[128],')',v[84],v[126],v[127],v[128],')) - 1'),concat(v[86],if(v[44],concat(v[83],v[126],v[127],v[128],')',v[84],v[126],v[127],v[128],')) - 1 AS INTEGER) / CAST(',v[87],' AS DOUBLE)'),concat('(',v[89],v[126],v[127],v[128],')',v[90],v[126],v[127],v[128],') ',v[91],v[126],v[127],v[128],') ',v[92],v[94])),')')),' AS INTEGER) - 1 AS sm_last
 FROM sm_rows
 ),
 sm_spans ',v[96],if(v[16],'sm_given',concat('
-CASE WHEN sm_given IS NOT NULL THEN greatest(sm_given, ',if(v[39],concat(v[83],v[129],v[130],'''',v[84],v[129],v[130],''') - 1'),concat(v[86],if(v[44],concat(v[83],v[129],v[130],'''',v[84],v[129],v[130],''') - 1 AS INTEGER) / ',v[87]),concat('(',v[89],v[129],v[130],'''',v[90],v[129],v[130],''' ',v[91],v[129],v[130],''' ',v[92],v[94])),')')),' AS INTEGER)) END')),' AS sm_first,
+CASE WHEN sm_given IS NOT NULL THEN greatest(sm_given, ',if(v[39],concat(v[83],v[129],v[130],'''',v[84],v[129],v[130],''') - 1'),concat(v[86],if(v[44],concat(v[83],v[129],v[130],'''',v[84],v[129],v[130],''') - 1 AS INTEGER) / CAST(',v[87],' AS DOUBLE)'),concat('(',v[89],v[129],v[130],'''',v[90],v[129],v[130],''' ',v[91],v[129],v[130],''' ',v[92],v[94])),')')),' AS INTEGER)) END')),' AS sm_first,
 least(coalesce(lead(sm_given) OVER (',v[97],' ORDER BY sm_time NULLS FIRST) - 1, sm_last), sm_last) AS sm_final,
 lead(sm_time) OVER (',v[97],' ORDER BY sm_time NULLS FIRST) AS sm_next_time
 FROM sm_dated
@@ -39016,7 +39016,7 @@ FROM "sm source"
 
 
 sm_dated AS (
-SELECT ',list_aggr([concat(x1,', ') for x1 in v[58]],'string_agg',''),if(v[45],'sm_chosen, ',''),list_aggr([concat(if((i1=1),'',' AND '),x1,' IS NOT NULL') for x1,i1 in v[58]],'string_agg',''),v[59],v[60],concat(v[61],'1'),'CAST(floor(',v[62],concat(v[61],'1 AS INTEGER) / ',v[62]),v[63],v[64],v[65],v[66],v[67],v[68],concat('(',v[63],'sm_when',v[64],'sm_when ',v[65],'sm_when ',v[66],v[68]),'AS (
+SELECT ',list_aggr([concat(x1,', ') for x1 in v[58]],'string_agg',''),if(v[45],'sm_chosen, ',''),list_aggr([concat(if((i1=1),'',' AND '),x1,' IS NOT NULL') for x1,i1 in v[58]],'string_agg',''),v[59],v[60],concat(v[61],'1'),'CAST(floor(',v[62],concat(v[61],'1 AS INTEGER) / CAST(',v[62],' AS DOUBLE)'),v[63],v[64],v[65],v[66],v[67],v[68],concat('(',v[63],'sm_when',v[64],'sm_when ',v[65],'sm_when ',v[66],v[68]),'AS (
 SELECT *,
 ',v[71],'
 FROM sm_dated
@@ -39044,7 +39044,7 @@ CROSS JOIN (SELECT i FROM generate_series(1, ',') AS numbers (i)) AS places
 GROUP BY ',',
 sum(CASE WHEN from_place ',list_aggr(v[70][2],'string_agg',''),if((len(v[69])>0),' ',''),list_aggr([concat('WHEN ',i1,' THEN ''',replace(x1[1],'''',''''''),'''
 ') for x1,i1 in v[41]],'string_agg',''),'+ (-z) * (-z))
-+ exp(-') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],(NOT v[11]),v[12],v[13],(v[9] AND v[13]),v[14],v[15],try_cast(v[15][1:4] AS DOUBLE),try_cast(v[15][6:7] AS DOUBLE),try_cast(v[15][9:(-1)] AS DOUBLE),v[16],v[17],((v[17]<1) OR (v[17]>2000)),v[18],v[19],((v[19]<0) OR (v[19]>2000)),v[20],v[21],(v[7] AND v[21]),v[22],v[23],v[24],(v[7] AND v[24]),list_has(['day','week','month','quarter','year'],v[20]),v[25],try_cast(v[25][1:4] AS DOUBLE),try_cast(v[25][6:7] AS DOUBLE),try_cast(v[25][9:(-1)] AS DOUBLE),v[27],v[28],v[29],[x1[1] for x1 in v[29]],len(v[29]),v[30],((NOT ("where" ISNULL)) AND (NOT (v[30]=''))),v[31],'" AS VARCHAR)) = length(CAST("','" AS VARCHAR)) AND CAST("','" AS VARCHAR) >= ''!'' AND (CAST("','WHEN NOT list_contains(['''', ''null'', ''n/a'', ''#n/a'', ''nan'', ''<na>'', ''\n''], ','CASE WHEN strlen(CAST(','" AS VARCHAR))[-1] > '' '' THEN CAST("',v[32],v[33],concat('AS VARCHAR)',v[33]),("state"::TEXT),("period"::TEXT),v[34],v[35],v[36],concat(v[35],'sm_when',v[36],'sm_when) - '),if(v[22],'3e0','12e0'),v[37],') LIKE ''%ZONE'' THEN epoch(TRY_CAST(','AS TIMESTAMPTZ))
++ exp(-') for v in [row(v[1],v[2],v[3],v[4],v[5],v[6],v[7],v[8],v[9],v[10],v[11],(NOT v[11]),v[12],v[13],(v[9] AND v[13]),v[14],v[15],try_cast(v[15][1:4] AS DOUBLE),try_cast(v[15][6:7] AS DOUBLE),try_cast(v[15][9:(-1)] AS DOUBLE),v[16],v[17],((v[17]<1) OR (v[17]>2000)),v[18],v[19],((v[19]<0) OR (v[19]>2000)),v[20],v[21],(v[7] AND v[21]),v[22],v[23],v[24],(v[7] AND v[24]),list_has(['day','week','month','quarter','year'],v[20]),v[25],try_cast(v[25][1:4] AS DOUBLE),try_cast(v[25][6:7] AS DOUBLE),try_cast(v[25][9:(-1)] AS DOUBLE),v[27],v[28],v[29],[x1[1] for x1 in v[29]],len(v[29]),v[30],((NOT ("where" ISNULL)) AND (NOT (v[30]=''))),v[31],'" AS VARCHAR)) = length(CAST("','" AS VARCHAR)) AND CAST("','" AS VARCHAR) >= ''!'' AND (CAST("','WHEN NOT list_contains(['''', ''null'', ''n/a'', ''#n/a'', ''nan'', ''<na>'', ''\n''], ','CASE WHEN strlen(CAST(','" AS VARCHAR))[-1] > '' '' THEN CAST("',v[32],v[33],concat('AS VARCHAR)',v[33]),("state"::TEXT),("period"::TEXT),v[34],v[35],v[36],concat(v[35],'sm_when',v[36],'sm_when) - '),if(v[22],'3','12'),v[37],') LIKE ''%ZONE'' THEN epoch(TRY_CAST(','AS TIMESTAMPTZ))
 ELSE epoch(TRY_CAST(','AS TIMESTAMP)) END / 86400 + 3) / ',v[38],if(v[38],'7','1'),v[39],v[40],list_aggr(v[40][1],'string_agg',''),(len(v[26])>0),'min(CASE WHEN coalesce(',concat('CASE WHEN isfinite(',v[41],'END) OR isinf(',v[41],'END) THEN ',v[41],'END END '),len(v[26]),v[42],v[43],v[44],v[45],v[47],list_aggr(v[47][1],'string_agg',''),',
 CASE
 WHEN ',v[48],v[49],concat('lower(CASE WHEN strlen(',v[48],')) = length(',v[48],')) AND ',v[48],') >= ''!'' AND (',v[48],v[49],v[48],')',v[32],v[48],')',v[33],')'),[[[concat(if((i2=1),'',', '),if(regexp_matches(x2[1],'^(?:[!-~]([ -~]*[!-~])?)$'),concat('lower(''',v2[1],''')'),concat('lower(CASE WHEN strlen(''',v2[1],''') = length(''',v2[1],''') AND ''',v2[1],''' >= ''!'' AND (''',v2[1],''')[-1] > '' '' THEN ''',v2[1],'''',v[32],'''',v2[1],'''',v[33],')'))) for v2 in [row(replace(x2[1],'''',''''''))]][1] for x2,i2 in x1[1]] for x1 in v[46]],')
@@ -39152,11 +39152,11 @@ WHEN typeof("',v[86],v[88],v[86],'" AT TIME ZONE ''',v[89],v[90],v[86],'" AS DAT
 END AS sm_when,
 ',v[91],v[92],v[93],v[94],v[95],v[74],v[96],v[97],'sm_before, sm_time,
 ',v[98],v[99],' THEN ',if(v[40],v[102],concat(v[103],if(v[45],v[105],v[112]),')')),' AS INTEGER) END AS sm_given,
-',if(v[40],concat(v[100],v[142],v[143],v[144],')',v[101],v[142],v[143],v[144],')) - 1'),concat(v[103],if(v[45],concat(v[100],v[142],v[143],v[144],')',v[101],v[142],v[143],v[144],')) - 1 AS INTEGER) / ',v[104]),concat('(',v[106],v[142],v[143],v[144],')',v[107],v[142],v[143],v[144],') ',v[108],v[142],v[143],v[144],') ',v[109],v[111])),')')),' AS INTEGER) - 1 AS sm_last
+',if(v[40],concat(v[100],v[142],v[143],v[144],')',v[101],v[142],v[143],v[144],')) - 1'),concat(v[103],if(v[45],concat(v[100],v[142],v[143],v[144],')',v[101],v[142],v[143],v[144],')) - 1 AS INTEGER) / CAST(',v[104],' AS DOUBLE)'),concat('(',v[106],v[142],v[143],v[144],')',v[107],v[142],v[143],v[144],') ',v[108],v[142],v[143],v[144],') ',v[109],v[111])),')')),' AS INTEGER) - 1 AS sm_last
 FROM sm_rows
 ),
 sm_spans ',v[113],if(v[17],'sm_given',concat('
-CASE WHEN sm_given IS NOT NULL THEN greatest(sm_given, ',if(v[40],concat(v[100],v[145],v[146],'''',v[101],v[145],v[146],''') - 1'),concat(v[103],if(v[45],concat(v[100],v[145],v[146],'''',v[101],v[145],v[146],''') - 1 AS INTEGER) / ',v[104]),concat('(',v[106],v[145],v[146],'''',v[107],v[145],v[146],''' ',v[108],v[145],v[146],''' ',v[109],v[111])),')')),' AS INTEGER)) END')),' AS sm_first,
+CASE WHEN sm_given IS NOT NULL THEN greatest(sm_given, ',if(v[40],concat(v[100],v[145],v[146],'''',v[101],v[145],v[146],''') - 1'),concat(v[103],if(v[45],concat(v[100],v[145],v[146],'''',v[101],v[145],v[146],''') - 1 AS INTEGER) / CAST(',v[104],' AS DOUBLE)'),concat('(',v[106],v[145],v[146],'''',v[107],v[145],v[146],''' ',v[108],v[145],v[146],''' ',v[109],v[111])),')')),' AS INTEGER)) END')),' AS sm_first,
 least(coalesce(lead(sm_given) OVER (',v[114],' ORDER BY sm_time NULLS FIRST) - 1, sm_last), sm_last) AS sm_final,
 lead(sm_time) OVER (',v[114],' ORDER BY sm_time NULLS FIRST) AS sm_next_time
 FROM sm_dated
@@ -39327,7 +39327,7 @@ FROM "sm source"
 
 sm_dated AS (
 SELECT ',list_aggr([concat(x1,', ') for x1 in v[70]],'string_agg',''),if(v[49],'sm_chosen, ',''),'sm_weight, sm_bad,
-CASE WHEN ',list_aggr([concat(if((i1=1),'',' AND '),x1,' IS NOT NULL') for x1,i1 in v[70]],'string_agg',''),v[71],v[72],concat(v[73],'1'),'CAST(floor(',v[74],concat(v[73],'1 AS INTEGER) / ',v[74]),v[75],v[76],v[77],v[78],v[79],v[80],concat('(',v[75],'sm_when',v[76],'sm_when ',v[77],'sm_when ',v[78],v[80]),'AS (
+CASE WHEN ',list_aggr([concat(if((i1=1),'',' AND '),x1,' IS NOT NULL') for x1,i1 in v[70]],'string_agg',''),v[71],v[72],concat(v[73],'1'),'CAST(floor(',v[74],concat(v[73],'1 AS INTEGER) / CAST(',v[74],' AS DOUBLE)'),v[75],v[76],v[77],v[78],v[79],v[80],concat('(',v[75],'sm_when',v[76],'sm_when ',v[77],'sm_when ',v[78],v[80]),'AS (
 SELECT *,
 ',v[83],'
 FROM sm_dated
@@ -39373,7 +39373,7 @@ FROM sm_rows_read
 WHERE (SELECT passed FROM sm_rows_guards)
 ),
 
-'),v[36],v[37],(v[37]=''),'" AS VARCHAR)) = length(CAST("','" AS VARCHAR)) AND CAST("','" AS VARCHAR) >= ''!'' AND (CAST("','WHEN NOT list_contains(['''', ''null'', ''n/a'', ''#n/a'', ''nan'', ''<na>'', ''\n''], ','CASE WHEN strlen(CAST(','" AS VARCHAR))[-1] > '' '' THEN CAST("',v[38],v[39],concat('AS VARCHAR)',v[39]),("state"::TEXT),("period"::TEXT),' AS DOUBLE)) OR isinf(CAST(',' AS DOUBLE)) THEN CAST(',v[40],v[41],v[42],concat(v[41],'sm_when',v[42],'sm_when) - '),if(v[23],'3e0','12e0'),v[43],') LIKE ''%ZONE'' THEN epoch(TRY_CAST(','AS TIMESTAMPTZ))
+'),v[36],v[37],(v[37]=''),'" AS VARCHAR)) = length(CAST("','" AS VARCHAR)) AND CAST("','" AS VARCHAR) >= ''!'' AND (CAST("','WHEN NOT list_contains(['''', ''null'', ''n/a'', ''#n/a'', ''nan'', ''<na>'', ''\n''], ','CASE WHEN strlen(CAST(','" AS VARCHAR))[-1] > '' '' THEN CAST("',v[38],v[39],concat('AS VARCHAR)',v[39]),("state"::TEXT),("period"::TEXT),' AS DOUBLE)) OR isinf(CAST(',' AS DOUBLE)) THEN CAST(',v[40],v[41],v[42],concat(v[41],'sm_when',v[42],'sm_when) - '),if(v[23],'3','12'),v[43],') LIKE ''%ZONE'' THEN epoch(TRY_CAST(','AS TIMESTAMPTZ))
 ELSE epoch(TRY_CAST(','AS TIMESTAMP)) END / 86400 + 3) / ',v[44],if(v[44],'7','1'),v[45],v[46],list_aggr(v[46][1],'string_agg',''),(len(v[27])>0),'min(CASE WHEN coalesce(',concat(v[31],'(',v[47],'END) OR isinf(',v[47],'END) THEN ',v[47],'END END '),len(v[27]),v[48],v[49],v[50],v[51],v[53],list_aggr(v[53][1],'string_agg',''),',
 CASE
 WHEN ',v[54],v[55],concat('lower(CASE WHEN strlen(',v[54],')) = length(',v[54],')) AND ',v[54],') >= ''!'' AND (',v[54],v[55],v[54],')',v[38],v[54],')',v[39],')'),[[[concat(if((i2=1),'',', '),if(regexp_matches(x2[1],'^(?:[!-~]([ -~]*[!-~])?)$'),concat('lower(''',v2[1],''')'),concat('lower(CASE WHEN strlen(''',v2[1],''') = length(''',v2[1],''') AND ''',v2[1],''' >= ''!'' AND (''',v2[1],''')[-1] > '' '' THEN ''',v2[1],'''',v[38],'''',v2[1],'''',v[39],')'))) for v2 in [row(replace(x2[1],'''',''''''))]][1] for x2,i2 in x1[1]] for x1 in v[52]],')

@@ -10,7 +10,8 @@
     {%- if every == 'month' -%}
         {{ sqlmetrics.month_number(day) }}
     {%- elif every in ['quarter', 'year'] -%}
-        CAST(floor({{ sqlmetrics.month_number(day) }} / {{ '3e0' if every == 'quarter' else '12e0' }}) AS INTEGER)
+        {%- set months = 3 if every == 'quarter' else 12 -%}
+        CAST(floor({{ sqlmetrics.month_number(day) }} / {{ sqlmetrics.double(months) }}) AS INTEGER)
     {%- else -%}
         {{ sqlmetrics.check_choice('every', every, ['day', 'week', 'month', 'quarter', 'year']) -}}
         CAST(floor(({{ sqlmetrics.spell('seconds', day) }} / 86400 + 3) / {{ 7 if every == 'week' else 1 }}) AS INTEGER)
